@@ -1,6 +1,7 @@
 """Recurrent cells. Each is defined by its `step`; torch's fused loops accelerate those it knows."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import ClassVar, TypeVar
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from wordlab.errors import WordlabError, suggest
+from wordlab.nn.precision import working_dtype
 
 
 class Cell(nn.Module):
@@ -16,10 +18,12 @@ class Cell(nn.Module):
     Attributes:
         gates: How many blocks of `hidden` rows the weight matrices have.
         vectors: How many vectors of size `hidden` the state holds, side by side. The first is the output.
+        max_slope: For a cell of the form h = f(W h + U x), the largest f'; it bounds the gradient's flow.
     """
 
     gates: ClassVar[int] = 1
     vectors: ClassVar[int] = 1
+    max_slope: ClassVar[float | None] = None
 
     def __init__(self, inputs: int, hidden: int) -> None:
         super().__init__()
@@ -43,6 +47,12 @@ class Cell(nn.Module):
         self, inputs: Tensor, state: Tensor, weight: Tensor, lengths: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         """(time, batch, inputs) -> (time, batch, hidden) outputs, and each sequence's last state."""
+        # Looked up by `step`, so that a subclass which changes the step loses the loop that would ignore it.
+        fused = FUSED_LOOPS.get(type(self).step)
+        if fused and len(inputs) > 1:
+            return fused(self, inputs, state, weight, lengths)
+        if len(inputs) > 1:  # Cast once for all steps. Across single steps, autocast's own cache does that.
+            weight = weight.to(working_dtype(weight))
         states = []
         for drive in linear(inputs, self.input_weight, self.bias):
             state = self.step(drive, state, weight)
@@ -78,21 +88,40 @@ def find_cell(name: str) -> type[Cell]:
 class Elman(Cell):
     """h = tanh(W h + U x + b)."""
 
+    max_slope = 1.0
+
     def step(self, drive: Tensor, state: Tensor, weight: Tensor) -> Tensor:
         return torch.tanh(drive + linear(state, weight))
 
 
+@register_cell("elman_sigmoid")
+class SigmoidElman(Cell):
+    """h = sigmoid(W h + U x + b)."""
+
+    max_slope = 0.25
+
+    def step(self, drive: Tensor, state: Tensor, weight: Tensor) -> Tensor:
+        return torch.sigmoid(drive + linear(state, weight))
+
+
+@register_cell("elman_relu")
+class ReluElman(Cell):
+    """h = relu(W h + U x + b)."""
+
+    max_slope = 1.0
+
+    def step(self, drive: Tensor, state: Tensor, weight: Tensor) -> Tensor:
+        return torch.relu(drive + linear(state, weight))
+
+
 @register_cell("irnn")
-class IRNN(Cell):
-    """h = relu(W h + U x + b), with W starting as the identity (Le et al., 2015)."""
+class IRNN(ReluElman):
+    """A ReLU network whose W starts as the identity, and whose U starts small (Le et al., 2015)."""
 
     def __init__(self, inputs: int, hidden: int) -> None:
         super().__init__(inputs, hidden)
         nn.init.eye_(self.state_weight)
         nn.init.normal_(self.input_weight, std=0.001)
-
-    def step(self, drive: Tensor, state: Tensor, weight: Tensor) -> Tensor:
-        return torch.relu(drive + linear(state, weight))
 
 
 @register_cell("gru_cho")
@@ -134,22 +163,56 @@ class LSTM(Cell):
         memory = keep.sigmoid() * memory + write.sigmoid() * new.tanh()
         return torch.cat([show.sigmoid() * memory.tanh(), memory], -1)
 
-    def forward(
-        self, inputs: Tensor, state: Tensor, weight: Tensor, lengths: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
-        input_weight = self.input_weight
-        if lengths is not None:
-            padding = torch.arange(len(inputs), device=inputs.device)[:, None] >= lengths
-            inputs = torch.cat([inputs, padding[..., None].to(inputs.dtype)], -1)
-            hold = input_weight.new_tensor([-1e4, 1e4, 0, 0]).repeat_interleave(self.hidden)
-            input_weight = torch.cat([input_weight, hold[:, None]], 1)
-        weights = [input_weight, weight, self.bias, torch.zeros_like(self.bias)]
-        start = [part.contiguous() for part in state[None].chunk(2, -1)]
-        outputs, _, memory = torch.lstm(inputs, start, weights, True, 1, 0.0, True, False, False)
-        return outputs, torch.cat([_last(outputs, lengths), memory[0]], -1)
+
+def _torch_loop(
+    loop: Callable[..., tuple[Tensor, ...]], inputs: Tensor, start: Tensor | list[Tensor], *weights: Tensor
+) -> tuple[Tensor, ...]:
+    """Runs one of torch's one-layer loops, given the input weights, the state weights and the bias."""
+    parameters = [*weights, torch.zeros_like(weights[-1])]
+    return loop(inputs, start, parameters, True, 1, 0.0, torch.is_grad_enabled(), False, False)
+
+
+def _fused_lstm(
+    cell: Cell, inputs: Tensor, state: Tensor, weight: Tensor, lengths: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    dtype = working_dtype(weight)
+    inputs, input_weight = inputs.to(dtype), cell.input_weight.to(dtype)
+    if lengths is not None:
+        # torch returns only the last step's memory. One more input marks the padding, and its weights
+        # shut the input gate and open the forget gate, so the memory arrives there unchanged.
+        padding = torch.arange(len(inputs), device=inputs.device)[:, None] >= lengths
+        hold = input_weight.new_tensor([-1e4, 1e4, 0, 0]).repeat_interleave(cell.hidden)
+        inputs = torch.cat([inputs, padding[..., None].to(dtype)], -1)
+        input_weight = torch.cat([input_weight, hold[:, None]], 1)
+    start = [part.contiguous() for part in state[None].to(dtype).chunk(2, -1)]
+    outputs, _, memory = _torch_loop(
+        torch.lstm, inputs, start, input_weight, weight.to(dtype), cell.bias.to(dtype)
+    )
+    return outputs, torch.cat([_last(outputs, lengths), memory[0]], -1)
+
+
+def _fused_simple(
+    loop: Callable[..., tuple[Tensor, ...]],
+    cell: Cell,
+    inputs: Tensor,
+    state: Tensor,
+    weight: Tensor,
+    lengths: Tensor | None,
+) -> tuple[Tensor, Tensor]:
+    tensors = inputs, state[None].contiguous(), cell.input_weight, weight, cell.bias
+    outputs, _ = _torch_loop(loop, *(tensor.to(working_dtype(weight)) for tensor in tensors))
+    return outputs, _last(outputs, lengths)
 
 
 def _last(history: Tensor, lengths: Tensor | None) -> Tensor:
     if lengths is None:
         return history[-1]
     return history[lengths - 1, torch.arange(len(lengths), device=lengths.device)]
+
+
+FUSED_LOOPS: dict[Callable[..., Tensor], Callable[..., tuple[Tensor, Tensor]]] = {
+    Elman.step: partial(_fused_simple, torch.rnn_tanh),
+    ReluElman.step: partial(_fused_simple, torch.rnn_relu),
+    GRU.step: partial(_fused_simple, torch.gru),
+    LSTM.step: _fused_lstm,
+}

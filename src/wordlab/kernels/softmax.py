@@ -1,0 +1,109 @@
+"""The exponentials of a large softmax, in place and in two passes over memory."""
+
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import overload
+from numpy import float32, int32, uint32
+from numpy.typing import NDArray
+
+# Every flag but the two that let the compiler assume finite numbers: a diverged model must show NaN.
+FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
+FLUSH_EVERY = 64  # Words summed in float32 before the sum moves to float64, where small terms still count.
+
+
+def exponentiate(logits: NDArray[Any], bias: NDArray[float32], threads: int) -> tuple[NDArray[Any], ...]:
+    """Replaces each logit z by exp(z + bias - peak), where peak is its column's largest z + bias.
+
+    Args:
+        logits: (words, tokens), float32, or bfloat16 viewed as uint16.
+        bias: (words,).
+        threads: How many threads share the words.
+
+    Returns:
+        Each column's peak and the sum of its exponentials, both (tokens,).
+    """
+    threads = min(threads, numba.config.NUMBA_NUM_THREADS)
+    before = numba.get_num_threads()
+    numba.set_num_threads(threads)
+    try:
+        return _exponentiate(logits, bias, threads)
+    finally:
+        numba.set_num_threads(before)
+
+
+def _widen(stored: Any) -> float32:
+    """A stored logit as float32."""
+    raise NotImplementedError
+
+
+def _narrow(value: float32, like: NDArray[Any]) -> Any:
+    """A float32 in the form that an array stores."""
+    raise NotImplementedError
+
+
+@overload(_widen)
+def _compile_widen(stored):  # type: ignore[no-untyped-def]  # Numba wants the lambda's exact signature.
+    if stored == numba.uint16:
+        return lambda stored: uint32(uint32(stored) << 16).view(float32)
+    return lambda stored: stored
+
+
+@overload(_narrow)
+def _compile_narrow(value, like):  # type: ignore[no-untyped-def]
+    if like.dtype == numba.uint16:
+        return lambda value, like: np.uint16(uint32(float32(value).view(uint32) + uint32(0x8000)) >> 16)
+    return lambda value, like: value
+
+
+@numba.njit(inline="always")
+def _exp(x: float32) -> float32:
+    """exp(x) for x <= 0, to float32's precision, in a form that vectorises: 2**n times a Taylor series."""
+    x = float32(-60) if x < float32(-60) else x  # Smaller results would become slow denormals later.
+    n = np.rint(x * float32(1 / np.log(2)))
+    r = x - n * float32(np.log(2))
+    series = float32(1 / 24) + r * (float32(1 / 120) + r * float32(1 / 720))
+    series = float32(1) + r * (float32(1) + r * (float32(1 / 2) + r * (float32(1 / 6) + r * series)))
+    return series * int32((int32(n) + 127) << 23).view(float32)
+
+
+@numba.njit(fastmath=FAST_MATH, cache=True)
+def _peaks(logits: NDArray[Any], bias: NDArray[float32]) -> NDArray[float32]:
+    peak = np.full(logits.shape[1], -np.inf, float32)
+    for word in range(len(logits)):
+        row, offset = logits[word], bias[word]
+        for token in range(len(row)):
+            logit = _widen(row[token]) + offset
+            peak[token] = logit if logit > peak[token] else peak[token]
+    return peak
+
+
+@numba.njit(fastmath=FAST_MATH, cache=True)
+def _totals(logits: NDArray[Any], bias: NDArray[float32], peak: NDArray[float32]) -> NDArray[np.float64]:
+    total, recent = np.zeros(len(peak)), np.zeros(len(peak), float32)
+    for word in range(len(logits)):
+        row, offset = logits[word], bias[word]
+        for token in range(len(row)):
+            value = _exp(_widen(row[token]) + offset - peak[token])
+            recent[token] += value
+            row[token] = _narrow(value, row)
+        if word % FLUSH_EVERY == 0:
+            total += recent
+            recent[:] = 0
+    return total + recent
+
+
+@numba.njit(parallel=True, cache=True)
+def _exponentiate(logits: NDArray[Any], bias: NDArray[float32], parts: int) -> tuple[NDArray[Any], ...]:
+    words, tokens = logits.shape
+    size = -(-words // parts)
+    peaks, totals = np.empty((parts, tokens), float32), np.empty((parts, tokens))
+    for part in numba.prange(parts):
+        first = part * size
+        peaks[part] = _peaks(logits[first : first + size], bias[first : first + size])
+    peak = _peaks(peaks, np.zeros(parts, float32))
+    for part in numba.prange(parts):
+        first = part * size
+        totals[part] = _totals(logits[first : first + size], bias[first : first + size], peak)
+    return peak, totals.sum(axis=0).astype(float32)
