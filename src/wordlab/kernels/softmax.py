@@ -4,7 +4,6 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import overload
 from numpy import float32, int32, uint32
 from numpy.typing import NDArray
 
@@ -33,28 +32,19 @@ def exponentiate(logits: NDArray[Any], bias: NDArray[float32], threads: int) -> 
         numba.set_num_threads(before)
 
 
-def _widen(stored: Any) -> float32:
-    """A stored logit as float32."""
-    raise NotImplementedError
+@numba.njit
+def _load(row: NDArray[Any], at: int) -> float32:
+    if isinstance(row[at], np.uint16):  # A bfloat16 is the upper half of a float32.
+        return uint32(uint32(row[at]) << 16).view(float32)
+    return row[at]
 
 
-def _narrow(value: float32, like: NDArray[Any]) -> Any:
-    """A float32 in the form that an array stores."""
-    raise NotImplementedError
-
-
-@overload(_widen)
-def _compile_widen(stored):  # type: ignore[no-untyped-def]  # Numba wants the lambda's exact signature.
-    if stored == numba.uint16:
-        return lambda stored: uint32(uint32(stored) << 16).view(float32)
-    return lambda stored: stored
-
-
-@overload(_narrow)
-def _compile_narrow(value, like):  # type: ignore[no-untyped-def]
-    if like.dtype == numba.uint16:
-        return lambda value, like: np.uint16(uint32(float32(value).view(uint32) + uint32(0x8000)) >> 16)
-    return lambda value, like: value
+@numba.njit
+def _store(row: NDArray[Any], at: int, value: float32) -> None:
+    if isinstance(row[at], np.uint16):
+        row[at] = uint32(float32(value).view(uint32) + uint32(0x8000)) >> 16
+    else:
+        row[at] = value
 
 
 @numba.njit(inline="always")
@@ -74,7 +64,7 @@ def _peaks(logits: NDArray[Any], bias: NDArray[float32]) -> NDArray[float32]:
     for word in range(len(logits)):
         row, offset = logits[word], bias[word]
         for token in range(len(row)):
-            logit = _widen(row[token]) + offset
+            logit = _load(row, token) + offset
             peak[token] = logit if logit > peak[token] else peak[token]
     return peak
 
@@ -85,9 +75,9 @@ def _totals(logits: NDArray[Any], bias: NDArray[float32], peak: NDArray[float32]
     for word in range(len(logits)):
         row, offset = logits[word], bias[word]
         for token in range(len(row)):
-            value = _exp(_widen(row[token]) + offset - peak[token])
+            value = _exp(_load(row, token) + offset - peak[token])
             recent[token] += value
-            row[token] = _narrow(value, row)
+            _store(row, token, value)
         if word % FLUSH_EVERY == 0:
             total += recent
             recent[:] = 0

@@ -10,6 +10,7 @@ from torch.nn.functional import linear
 
 from wordlab.errors import WordlabError, suggest
 from wordlab.nn.precision import working_dtype
+from wordlab.registry import registered
 
 
 class Cell(nn.Module):
@@ -69,8 +70,9 @@ def register_cell(name: str) -> Callable[[C], C]:
     """Makes a `Cell` subclass available to every recurrent model as `model.cell=NAME`."""
 
     def add(cell: C) -> C:
-        if name in CELLS:
-            raise WordlabError(f"Two cells are named '{name}': {CELLS[name].__module__}, {cell.__module__}.")
+        known = CELLS.get(name, cell)  # A notebook may define the same class again.
+        if (known.__module__, known.__qualname__) != (cell.__module__, cell.__qualname__):
+            raise WordlabError(f"The cell name '{name}' is already taken by {known.__module__}.")
         CELLS[name] = cell
         return cell
 
@@ -80,7 +82,9 @@ def register_cell(name: str) -> Callable[[C], C]:
 def find_cell(name: str) -> type[Cell]:
     """The cell registered under a name."""
     if name not in CELLS:
-        raise WordlabError(f"Unknown cell '{name}'. {suggest(name, CELLS)}")
+        registered("model")  # Imports every plugin file, and with them their cells.
+    if name not in CELLS:
+        raise WordlabError(f"There is no cell called '{name}'. {suggest(name, CELLS)}")
     return CELLS[name]
 
 

@@ -100,12 +100,11 @@ class _FusedCrossEntropy(torch.autograd.Function):
             by_features = _product(weight.T, matrix.T).T * scale
             # The bias is the weight of one more feature that is always 1.
             by_words = _product(matrix, torch.cat([features * scale, scale], 1).to(matrix.dtype).T)
-        by_weight = by_words[:, :-1].to(torch.float32, memory_format=torch.contiguous_format, copy=True)
-        return by_features, by_weight, by_words[:, -1].float(), None, None
+        return by_features, by_words[:, :-1], by_words[:, -1], None, None
 
 
 def _product(left: Tensor, right: Tensor) -> Tensor:
-    """left @ right.T, without a gradient. On AMD processors oneDNN is over twice as fast as torch's default."""
+    """left @ right.T, without a gradient. On AMD processors oneDNN has twice the speed of torch's default."""
     if left.is_cpu and left.dtype == torch.float32 and torch.backends.mkldnn.is_available() and len(right):
         return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
     return left @ right.T

@@ -1,0 +1,162 @@
+"""Counted n-gram models."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from wordlab.registry import register
+from wordlab.settings import PositiveFloat, PositiveInt
+from wordlab.tasks.language_modeling.model import LanguageModel, State
+from wordlab.text.vocabulary import Vocabulary
+
+Counts = NDArray[np.int64]
+
+# In place of a context's number: one that training never met, and one that starts before its line does.
+UNSEEN, CUT_OFF = -1, -2
+
+
+class Table(nn.Module):
+    """The n-grams of one length: p(word | context) = share + backoff * p(word | a shorter context).
+
+    An n-gram's number is its place in `keys`, and its key is its context's number * symbols + its word.
+    """
+
+    keys: Tensor  # sorted
+    shares: Tensor  # one for each key
+    backoffs: Tensor  # one for each context, that is, each key of the table below
+
+    def __init__(self, symbols: int) -> None:
+        super().__init__()
+        self.symbols = symbols
+        self.register_buffer("keys", torch.zeros(0, dtype=torch.int64))
+        self.register_buffer("shares", torch.zeros(0))
+        self.register_buffer("backoffs", torch.zeros(0))
+
+    def find(self, contexts: Tensor, words: Tensor) -> Tensor:
+        """The number of each n-gram, or UNSEEN, or CUT_OFF if its context is."""
+        keys = contexts * self.symbols + words
+        missing = contexts.clamp(max=UNSEEN).expand_as(keys)
+        if not len(self.keys):
+            return missing
+        places = torch.searchsorted(self.keys, keys).clamp_(max=len(self.keys) - 1)
+        return torch.where(self.keys[places] == keys, places, missing)
+
+    def interpolate(self, contexts: Tensor, words: Tensor, shorter: Tensor) -> Tensor:
+        if not len(self.keys):
+            return shorter
+        found = self.find(contexts, words)
+        share = torch.where(found >= 0, self.shares[found.clamp(min=0)], 0)
+        return share + torch.where(contexts >= 0, self.backoffs[contexts.clamp(min=0)], 1) * shorter
+
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *args: Any, **kwargs: Any) -> None:
+        for name, buffer in self.named_buffers():  # Their sizes are known only from counting.
+            buffer.resize_as_(state.get(prefix + name, buffer))
+        super()._load_from_state_dict(state, prefix, *args, **kwargs)
+
+
+@register("ngram")
+class NGram(LanguageModel):
+    """Predicts a word from how often it followed the words before it in the same line.
+
+    Args:
+        order: How many words an n-gram has, the predicted one included.
+        smoothing: "kneser_ney" is interpolated and modified (Chen and Goodman, 1998). "add_k" adds `k` to
+            every count. "none" is maximum likelihood, from the longest context that training met.
+        k: What add-k smoothing adds.
+    """
+
+    def __init__(
+        self,
+        vocab: Vocabulary,
+        *,
+        order: PositiveInt = 5,
+        smoothing: Literal["kneser_ney", "add_k", "none"] = "kneser_ney",
+        k: PositiveFloat = 0.01,
+    ) -> None:
+        super().__init__(vocab)
+        self.smoothing, self.k = smoothing, k
+        self.tables: Any = nn.ModuleList(Table(len(self.symbols)) for _ in range(order))
+
+    def learn(self, data: Any, fit: Callable[..., None]) -> None:
+        keys, counts = self._count(self.symbols.convert(data.tokens("train")[:]).numpy())
+        contexts = 1
+        for table, own_keys, own_counts in zip(self.tables, keys, counts, strict=True):
+            shares, backoffs = self._estimate(own_keys // len(self.symbols), own_counts, contexts)
+            table.keys = torch.from_numpy(own_keys)
+            table.shares, table.backoffs = torch.tensor(shares).float(), torch.tensor(backoffs).float()
+            contexts = len(own_keys)
+
+    def score(self, tokens: Tensor, targets: Tensor, state: State) -> tuple[Tensor, State]:
+        contexts, state = self._contexts(tokens, state)
+        return self._log_probs(contexts, targets), state
+
+    def next_log_probs(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
+        contexts, state = self._contexts(tokens, state)
+        words = torch.arange(len(self.symbols), device=tokens.device).expand(len(tokens), -1)
+        return self._log_probs([context[:, -1:] for context in contexts], words), state
+
+    def _count(self, words: Counts) -> tuple[list[Counts], list[Counts]]:
+        """Each length's sorted keys and their counts, by one sort of the text for each length."""
+        size = len(self.symbols)
+        keys, counts = [np.arange(size)], [np.bincount(words, minlength=size)]
+        # `ending` holds the number of the n-gram that ends at each position, and `at` where there is one.
+        ending, at = words, np.arange(len(words))
+        contexts = np.append(self.symbols.line_end, words[:-1])
+        for _ in self.tables[1:]:
+            found, numbers, count = np.unique(
+                contexts * size + words[at], return_inverse=True, return_counts=True
+            )
+            if self.smoothing == "kneser_ney":
+                # A shorter n-gram counts once for each word seen before it. At a line's start there is none.
+                suffixes = np.empty(len(found), np.int64)
+                suffixes[numbers] = ending[at]
+                preceded = np.bincount(suffixes, minlength=len(keys[-1]))
+                counts[-1] = np.where(preceded > 0, preceded, counts[-1])
+            keys.append(found)
+            counts.append(count)
+            ending = np.empty_like(words)
+            ending[at] = numbers
+            goes_on = (words[at] != self.symbols.line_end) & (at + 1 < len(words))
+            contexts, at = numbers[goes_on], at[goes_on] + 1
+        return keys, counts
+
+    def _estimate(self, context: Counts, counts: Counts, contexts: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Each n-gram's share, and each context's backoff: the part of its total that no n-gram keeps."""
+        kept = counts - discounts(counts)[counts.clip(max=3)] if self.smoothing == "kneser_ney" else counts
+        added = self.k * len(self.symbols) if self.smoothing == "add_k" else 0
+        totals = np.bincount(context, counts, contexts) + added
+        spare = np.bincount(context, counts - kept, contexts) + added
+        return kept / totals[context], np.divide(spare, totals, out=np.ones(contexts), where=totals > 0)
+
+    def _contexts(self, tokens: Tensor, state: State) -> tuple[list[Tensor], State]:
+        """For each table, the (batch, time) numbers of the contexts that end at the tokens."""
+        text = tokens if state is None else torch.cat([state, tokens], 1)
+        contexts = [torch.zeros_like(text), text.contiguous()]
+        for table in self.tables[1:-1]:
+            longer = table.find(pad(contexts[-1], (1, -1), value=CUT_OFF), text)
+            contexts.append(longer.masked_fill(text == self.symbols.line_end, CUT_OFF))
+        return [context[:, -tokens.shape[1] :] for context in contexts], text[:, -len(self.tables) :]
+
+    def _log_probs(self, contexts: list[Tensor], words: Tensor) -> Tensor:
+        probs = uniform = torch.full(words.shape, 1 / len(self.symbols), device=words.device)
+        for table, context in zip(self.tables, contexts, strict=False):
+            # Add-k does not interpolate: only the longest context that fits in the line counts.
+            shorter = uniform if self.smoothing == "add_k" else probs
+            probs = torch.where(context == CUT_OFF, probs, table.interpolate(context, words, shorter))
+        return probs.log()
+
+
+def discounts(counts: Counts) -> NDArray[np.float64]:
+    """What modified Kneser-Ney takes from a count of 0, 1, 2, and 3 or more."""
+    having = np.bincount(counts.clip(max=5), minlength=6)[1:5]
+    if having.all():
+        ratio = having[0] / (having[0] + 2 * having[1])
+        estimates = np.arange(1, 4) - np.arange(2, 5) * ratio * having[1:] / having[:-1]
+        if (estimates > 0).all():
+            return np.append(0, estimates)
+    return np.array([0, 0.5, 1, 1.5])  # Small or artificial text gives no usable estimate.

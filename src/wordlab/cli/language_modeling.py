@@ -1,0 +1,87 @@
+"""`wordlab score`, `generate` and `gradient-flow`."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from wordlab.cli.lines import (
+    EncodingOption,
+    FileArgument,
+    JsonOption,
+    RunArgument,
+    line_batches,
+    load_for,
+    print_json,
+)
+from wordlab.errors import WordlabError
+from wordlab.text.files import STDIN
+
+
+def score(
+    run: RunArgument,
+    file: FileArgument = STDIN,
+    as_json: JsonOption = False,
+    encoding: EncodingOption = "utf-8",
+) -> None:
+    """Print each line's log-probability, perplexity and text; with --json, each word's surprisal too."""
+    predictor = load_for("score", run)
+    for lines in line_batches(file, encoding):
+        for line, scored in zip(lines, predictor.score(lines), strict=True):
+            if as_json:
+                print_json({name: _for_json(value) for name, value in vars(scored).items()})
+            elif words := line.split():
+                print(f"{scored.log_probability:.4f}\t{scored.perplexity:.2f}\t{' '.join(words)}")
+            else:
+                print()
+
+
+def generate(
+    run: RunArgument,
+    prompt: Annotated[str, typer.Option(help="The start of the text.")] = "",
+    length: Annotated[int, typer.Option(help="How many tokens to add.")] = 50,
+    temperature: Annotated[float, typer.Option(help="Below 1 is safer; 0 takes the likeliest word.")] = 1.0,
+    top_k: Annotated[int | None, typer.Option(help="Draw only from this many likeliest words.")] = None,
+    top_p: Annotated[float, typer.Option(help="Draw only from the likeliest words with this share.")] = 1.0,
+    seed: Annotated[int | None, typer.Option(help="Makes the text repeatable.")] = None,
+) -> None:
+    """Write text with a language model."""
+    predictor = load_for("generate", run)
+    print(predictor.generate(prompt, length, temperature=temperature, top_k=top_k, top_p=top_p, seed=seed))
+
+
+def gradient_flow(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Runs of recurrent language models.")],
+    plot: Annotated[Path | None, typer.Option(help="A new .png, .svg or .pdf file to draw in.")] = None,
+    distance: Annotated[int, typer.Option(min=1, max=1000, help="How many tokens back to look.")] = 50,
+) -> None:
+    """Measure how the norm of dh_t/dh_k changes with distance, in each layer of each run."""
+    from wordlab.storage import atomic
+    from wordlab.tasks.language_modeling.gradient_flow import plot_gradient_flow
+
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise WordlabError(f"--plot takes a name that ends in .png, .svg or .pdf, not {plot.name}.")
+    if plot and plot.exists():
+        raise WordlabError(f"{plot} exists already. Choose another name, or remove it.")
+    models = {str(run): load_for("gradient_flow", run).gradient_flow(distance) for run in runs}
+    shown = sorted({at for at in (1, 2, 5, 10, 20) if at < distance} | {distance})
+    print("run", "layer", *shown, sep="\t")
+    for name, flows in models.items():
+        for flow in flows:
+            print(name, flow.layer, *(f"{flow.norms[at]:.2g}" for at in shown), sep="\t")
+    if plot:
+        with atomic(plot) as staging:
+            plot_gradient_flow(models).savefig(staging)
+
+
+def _for_json(value: Any) -> Any:
+    """JSON has no infinity, so the scores of an impossible word are null."""
+    if isinstance(value, list):
+        return list(map(_for_json, value))
+    if isinstance(value, float):
+        return round(value, 6) if math.isfinite(value) else None
+    return value
+
+
+COMMANDS = [score, generate, gradient_flow]

@@ -1,0 +1,77 @@
+"""Training by truncated backpropagation, and perplexity."""
+
+from typing import Any
+
+import torch
+from pytorch_lightning import Callback
+from torch import Tensor
+
+from wordlab.data.batches import Batches
+from wordlab.data.corpus import Corpus
+from wordlab.data.module import Split
+from wordlab.registry import register
+from wordlab.tasks.language_modeling.averaging import TriggeredAveraging
+from wordlab.tasks.language_modeling.gradient_flow import gradient_flow, plot_gradient_flow, recurrent_cells
+from wordlab.tasks.language_modeling.model import State
+from wordlab.tasks.language_modeling.streams import Chunk, scoring_batches, training_batches
+from wordlab.tasks.task import Task
+
+
+@register("language_modeling")
+class LanguageModeling(Task):
+    """Predicts each token of running text from those before it."""
+
+    data_type = Corpus
+    monitor = "valid/perplexity"
+
+    _training_state: State = None
+    _scoring_state: State = None
+
+    def batches(self, split: Split) -> Batches | None:
+        if (stream := self.data.tokens(split)) is None:
+            return None
+        if split == "train":
+            return training_batches(stream, self.model.symbols, self.data.batch_size or 20, self.model.bptt)
+        return scoring_batches(stream, self.model.symbols)
+
+    def loss(self, batch: Chunk) -> tuple[Tensor, int]:
+        state = None if batch.first else self._training_state
+        loss, state = self.model.loss(batch.tokens, batch.targets, state)
+        self._training_state = _detached(state)
+        return loss, batch.targets.numel()
+
+    def score_batch(self, batch: Chunk) -> Tensor:
+        """The chunk's log-probability, tokens and unknown words."""
+        state = None if batch.first else self._scoring_state
+        log_probs, self._scoring_state = self.model.score(batch.tokens, batch.targets, state)
+        unknown = batch.targets == self.model.symbols.unknown
+        return torch.stack([log_probs, torch.ones_like(log_probs), unknown]).double().sum((1, 2))
+
+    def summarise(self, results: list[Tensor], split: Split) -> dict[str, Any]:
+        log_prob, tokens, unknown = torch.stack(results).sum(0)
+        loss = -log_prob / tokens
+        if split == "test" and self.folder and recurrent_cells(self.model):
+            self._log_gradient_flow()
+        return {
+            "perplexity": loss.exp().item(),
+            "loss": loss.item(),
+            "tokens": int(tokens),
+            "unknown_share": (unknown / tokens).item(),
+        }
+
+    def configure_callbacks(self) -> list[Callback]:
+        patience = getattr(self.model, "averaging_patience", None)
+        return [] if patience is None else [TriggeredAveraging("valid/perplexity", patience)]
+
+    def _log_gradient_flow(self) -> None:
+        flows = gradient_flow(self.model)
+        rows = [(flow.layer, distance, norm) for flow in flows for distance, norm in enumerate(flow.norms)]
+        self.log_table("gradient_flow", ["layer", "distance", "norm"], rows)
+        self.log_figure("gradient_flow", plot_gradient_flow({self.model.name: flows}))
+
+
+def _detached(state: State) -> State:
+    """The state with its history cut off, which is what truncates backpropagation."""
+    if isinstance(state, tuple | list):
+        return tuple(map(_detached, state))
+    return state.detach() if isinstance(state, Tensor) else state
