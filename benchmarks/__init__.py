@@ -1,0 +1,1 @@
+"""wordlab beside its peers, on the same data."""

@@ -1,0 +1,5 @@
+defaults:
+  - corpus
+
+train: hf:afmck/text8@train
+tokenizer: whitespace

@@ -1,0 +1,2 @@
+# No history at all. metrics.json is still written.
+name: none

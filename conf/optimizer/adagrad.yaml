@@ -1,0 +1,2 @@
+# Any argument of torch.optim.Adagrad may be set under `optimizer`.
+name: adagrad

@@ -1,0 +1,2 @@
+# Any argument of torch.optim.Adam may be set under `optimizer`.
+name: adam

@@ -1,0 +1,2 @@
+# Any argument of torch.optim.AdamW may be set under `optimizer`.
+name: adamw

@@ -1,0 +1,2 @@
+# Any argument of torch.optim.SGD may be set under `optimizer`.
+name: sgd

@@ -1,0 +1,30 @@
+"""Train, score and compare word vectors, taggers, classifiers, language models and translators."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from wordlab.errors import WordlabError
+
+if TYPE_CHECKING:
+    from wordlab.experiment.evaluation import evaluate
+    from wordlab.experiment.launch import sweep, train
+    from wordlab.experiment.run_folder import Run, load
+    from wordlab.registry import register
+
+__all__ = ["Run", "WordlabError", "evaluate", "load", "register", "sweep", "train"]
+
+# Imported on first use: training needs Lightning, which takes seconds that a query should not wait for.
+_HOMES = {
+    "Run": "experiment.run_folder",
+    "evaluate": "experiment.evaluation",
+    "load": "experiment.run_folder",
+    "register": "registry",
+    "sweep": "experiment.launch",
+    "train": "experiment.launch",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wordlab' has no attribute '{name}'")
+    return getattr(import_module(f"wordlab.{_HOMES[name]}"), name)

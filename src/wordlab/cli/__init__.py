@@ -1,0 +1,35 @@
+"""The command line: arguments in, tables out. Its modules import nothing heavy until a command runs."""
+
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import typer
+
+from wordlab.errors import WordlabError
+
+
+def make_app() -> typer.Typer:
+    """Gathers the `COMMANDS` of every module in this package, with training first."""
+    app = typer.Typer(
+        help="Train, score and compare word vectors, taggers, classifiers, language models and translators.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in sorted(
+        (module.name for module in pkgutil.iter_modules(__path__)), key=lambda name: name != "runs"
+    ):
+        for command in getattr(import_module(f"{__name__}.{name}"), "COMMANDS", []):
+            app.command(command.__name__.rstrip("_").replace("_", "-"))(command)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        make_app()(arguments, prog_name="wordlab")
+    except (WordlabError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,99 @@
+"""Commands that train and score."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+import wordlab
+from wordlab.cli.lines import JsonOption, print_json
+from wordlab.cli.tables import print_table
+
+if TYPE_CHECKING:
+    from wordlab.experiment.launch import Job
+
+Overrides = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[KEY=VALUE]...", help="Such as model=cbow data.train=corpus.txt.", show_default=False
+    ),
+]
+
+
+def train(
+    overrides: Overrides = None,
+    multirun: Annotated[
+        bool, typer.Option("--multirun", "-m", help="Sweep over values like seed=1,2,3.")
+    ] = False,
+    config_dir: Annotated[
+        Path | None, typer.Option("--config-dir", "-cd", help="Your own conf/ folder.")
+    ] = None,
+    config_path: Annotated[
+        Path | None, typer.Option("--config-path", "-cp", help="Start from the config.yaml in this folder.")
+    ] = None,
+    config_name: Annotated[
+        str | None, typer.Option("--config-name", "-cn", help="Start from this file in the config folder.")
+    ] = None,
+    cfg: Annotated[Literal["job"] | None, typer.Option(help="Print the config instead of training.")] = None,
+) -> None:
+    """Train a model, score it and save it. A first argument RUN/config.yaml repeats that run."""
+    overrides = overrides or []
+    if overrides and overrides[0].endswith((".yaml", ".yml")) and Path(overrides[0]).is_file():
+        config_path, config_name, overrides = (
+            Path(overrides[0]).parent,
+            Path(overrides[0]).name,
+            overrides[1:],
+        )
+    if config_path:
+        config_dir, config_name = config_path, config_name or "config"
+    if cfg:
+        from wordlab.experiment.composition import ConfigSource, compose
+        from wordlab.experiment.training import as_yaml
+        from wordlab.experiment.validation import complete
+
+        print(as_yaml(complete(compose(overrides, ConfigSource(config_dir, config_name)))), end="")
+    elif multirun:
+        jobs = wordlab.sweep(overrides, config_dir=config_dir, config_name=config_name)
+        _print_jobs(jobs)
+        raise typer.Exit(any(job.run is None for job in jobs))
+    else:
+        run = wordlab.train(overrides, config_dir=config_dir, config_name=config_name)
+        _print_scores(run.metrics)
+        print(f"\nSaved in {run.folder}")
+
+
+def evaluate(
+    source: Annotated[
+        Path, typer.Argument(help="A run folder, or a file of word vectors.", show_default=False)
+    ],
+    overrides: Overrides = None,
+    json: JsonOption = False,
+) -> None:
+    """Score a saved model, on its own test data or on data.test=FILE."""
+    (print_json if json else _print_scores)(wordlab.evaluate(source, overrides or []))
+
+
+def _print_scores(scores: Any) -> None:
+    print_table(["Score", "Value"], scores.items())
+
+
+def _print_jobs(jobs: "list[Job]") -> None:
+    shared = set.intersection(*(set(job.overrides) for job in jobs))
+    headlines = [
+        [key for key in job.run.metrics if key.startswith("test/")][:1] + ["train/seconds"]
+        for job in jobs
+        if job.run
+    ]
+    keys = sorted({key for found in headlines for key in found})
+    rows = [
+        [
+            " ".join(override for override in job.overrides if override not in shared),
+            *(job.run.metrics.get(key) if job.run else None for key in keys),
+            job.run.folder if job.run else "failed",
+        ]
+        for job in jobs
+    ]
+    print_table(["Job", *keys, "Folder"], rows)
+
+
+COMMANDS = [train, evaluate]

@@ -1,0 +1,36 @@
+"""Tables for the terminal."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Prints rows with numbers on the right. Cells are shown as text, never as markup or escape codes."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    rows = list(rows)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for at, column in enumerate(columns):
+        numeric = any(isinstance(row[at], int | float) for row in rows)
+        table.add_column(Text(column), justify="right" if numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(_shown(cell)) for cell in row))
+    console = Console()
+    if not console.is_terminal:
+        console.width = 1000  # a pipe has no edge to wrap at
+    with console.capture() as shown:
+        console.print(table)
+    print(re.sub(" +$", "", shown.get(), flags=re.MULTILINE), end="")
+
+
+def _shown(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:,.0f}" if abs(cell) >= 10_000 else f"{cell:.2f}" if abs(cell) >= 10 else f"{cell:.4f}"
+    if isinstance(cell, int) and not isinstance(cell, bool):
+        return f"{cell:,}"
+    return "-" if cell is None else _CONTROL.sub("\N{REPLACEMENT CHARACTER}", str(cell))

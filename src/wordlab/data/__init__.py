@@ -1,0 +1,1 @@
+"""Data modules: files or Hub datasets in, batches out."""

@@ -1,0 +1,155 @@
+"""Text turned into numbers once, and kept on disk."""
+
+from array import array
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordlab.errors import WordlabError
+from wordlab.storage import cached, read_json, write_json
+from wordlab.text.files import format_suffix, open_text, refuse_binary
+from wordlab.text.records import TABLE_SUFFIXES, find_column, is_hub, read_records
+from wordlab.text.tokenizer import Tokenizer
+from wordlab.text.vocabulary import LINE_END
+
+BLOCK = 1 << 22
+"""Characters of text, or tokens, that are held in memory at a time."""
+LONGEST_RUN = 1 << 26
+"""The most characters in a row with no white space."""
+_REMEMBERED = 2_000_000
+_LINE_MARK = "\0"  # no text holds it, and splitting at white space leaves it standing
+
+
+class TokenizedText(NamedTuple):
+    ids: NDArray[
+        np.int32
+    ]  # memory-mapped: an index into `words` for each token, and LINE_END after each line
+    words: list[str]  # every distinct token, however rare, in order of first use
+
+
+def tokenize(
+    sources: dict[str | Path, str], tokenizer: Tokenizer, encoding: str, column: str | None
+) -> TokenizedText:
+    """The tokens of some files or datasets, each given with the hash of its content."""
+
+    def build(folder: Path) -> None:
+        numbering = _Numbering(tokenizer)
+        with (folder / "ids").open("wb") as file:
+            for block in _blocks(text for source in sources for text in _texts(source, encoding, column)):
+                file.write(numbering(block).data)
+        write_json(folder / "words.json", list(numbering.words), indent=None)
+
+    contents = [
+        (format_suffix(source) if isinstance(source, Path) else "", digest)
+        for source, digest in sources.items()
+    ]
+    folder = cached("tokens", [contents, asdict(tokenizer), encoding, column], build)
+    words = read_json(folder / "words.json")
+    if not words:
+        raise WordlabError(f"There is no text in {', '.join(map(str, sources))}.")
+    return TokenizedText(np.asarray(np.memmap(folder / "ids", np.int32, "r")), words)
+
+
+def _texts(source: str | Path, encoding: str, column: str | None) -> Iterator[str]:
+    """One source's text in pieces that end at white space. The last ends a line."""
+    if is_hub(source) or format_suffix(source) in TABLE_SUFFIXES:
+        yield from _cells(source, encoding, column)
+        return
+    with open_text(source, encoding) as file:
+        rest, last = "", "\n"
+        while read := file.read(BLOCK):
+            refuse_binary(read, source)
+            text, last = rest + read, read[-1]
+            cut = max(map(text.rfind, " \n\t")) + 1
+            rest = text[cut:]
+            if len(rest) > LONGEST_RUN:
+                raise WordlabError(
+                    f"{source} has over {LONGEST_RUN:,} characters in a row with no space or line end."
+                )
+            yield text[:cut]
+        yield rest + "\n" * (last != "\n")
+
+
+def _cells(source: str | Path, encoding: str, column: str | None) -> Iterator[str]:
+    name = None
+    for row, record in enumerate(read_records(source, encoding), start=1):
+        name = name or find_column(record, column, ["text", "sentence", "content", "tokens"], "data.text")
+        if name not in record:
+            raise WordlabError(f"{source}, row {row}: there is no '{name}'.")
+        cell = record[name]
+        if isinstance(cell, list) and all(isinstance(token, str) for token in cell):
+            cell = " ".join(cell)
+        if not isinstance(cell, str | None):
+            raise WordlabError(
+                f"{source}, row {row}: '{name}' is not text. Choose the column with data.text."
+            )
+        refuse_binary(cell or "", source)
+        yield (cell or "").replace("\r\n", "\n").removesuffix("\n") + "\n"
+
+
+def _blocks(texts: Iterable[str]) -> Iterator[str]:
+    """Joins short texts, so that many small files or rows cost no more than one long file."""
+    waiting, size = [], 0
+    for text in texts:
+        waiting.append(text)
+        size += len(text)
+        if size > BLOCK // 2:
+            yield "".join(waiting)
+            waiting, size = [], 0
+    yield "".join(waiting)
+
+
+class _Numbering(dict[bytes, int]):
+    """Gives each token a number.
+
+    Arrow splits a block at white space and finds the distinct pieces, such as "Paris," and "the".
+    The tokenizer runs only on pieces that it has not met, which in real text are few.
+    The dictionary maps a piece to its place in `ends`, which says where its ids end in `ids`.
+    """
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self.tokenizer = tokenizer
+        self.words: dict[str, int] = {}
+        self._forget()
+
+    def _forget(self) -> None:
+        self.clear()
+        self[_LINE_MARK.encode()] = 1
+        self.ids, self.ends = array("i", [LINE_END]), array("i", [0, 1])
+
+    def __missing__(self, piece: bytes) -> int:
+        self.ids.extend(
+            [self.words.setdefault(word, len(self.words)) for word in self.tokenizer(piece.decode())]
+        )
+        self.ends.append(len(self.ids))
+        self[piece] = len(self.ends) - 1
+        return self[piece]
+
+    def __call__(self, block: str) -> NDArray[np.int32]:
+        if len(self.ids) > _REMEMBERED:
+            self._forget()
+        pieces, order = _split(block.replace("\n", f" {_LINE_MARK} "))
+        places = np.fromiter(map(self.__getitem__, pieces), np.intp, len(pieces))
+        ids, ends = np.frombuffer(self.ids, np.int32), np.frombuffer(self.ends, np.int32)
+        starts, sizes = ends[places - 1], ends[places] - ends[places - 1]
+        sizes = sizes.take(order)
+        offsets = np.repeat(starts.take(order) - (np.cumsum(sizes, dtype=np.int32) - sizes), sizes)
+        return ids.take(offsets + np.arange(len(offsets), dtype=np.int32))
+
+
+def _split(text: str) -> tuple[list[bytes], NDArray[Any]]:
+    """The distinct pieces between white space, and the text as indices into them."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    # Buffers go in and out because pa.array() and to_numpy() would import pandas.
+    data = text.encode(errors="replace")
+    bounds = pa.py_buffer(np.array([0, len(data)], np.int32))
+    whole = pa.StringArray.from_buffers(1, bounds, pa.py_buffer(data))
+    encoded = pc.ascii_split_whitespace(whole).values.dictionary_encode()
+    order = np.frombuffer(encoded.indices.buffers()[1], np.int32, len(encoded))
+    return encoded.dictionary.view(pa.binary()).to_pylist(), order

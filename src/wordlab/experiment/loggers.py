@@ -1,0 +1,111 @@
+"""Where a run's metrics go. Each class is a choice of `logger`, and its keyword arguments are the settings."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal
+
+from pytorch_lightning.loggers import CSVLogger, Logger, TensorBoardLogger, WandbLogger
+
+from wordlab.errors import WordlabError
+
+
+class NoLogger:
+    @contextmanager
+    def open(
+        self, folder: Path, config: Mapping[str, Any], scores: Mapping[str, Any]
+    ) -> Iterator[list[Logger]]:
+        """Lightning's loggers for one run. By the end of the block, `scores` holds the final ones."""
+        yield []
+
+
+class Csv:
+    @contextmanager
+    def open(
+        self, folder: Path, config: Mapping[str, Any], scores: Mapping[str, Any]
+    ) -> Iterator[list[Logger]]:
+        history = CSVLogger(folder, name="history", version="")
+        try:
+            yield [history]
+        finally:
+            history.save()
+
+
+class TensorBoard(Csv):
+    def __init__(self) -> None:
+        if not find_spec("tensorboard"):
+            raise WordlabError("logger=tensorboard needs TensorBoard: pip install tensorboard")
+
+    @contextmanager
+    def open(
+        self, folder: Path, config: Mapping[str, Any], scores: Mapping[str, Any]
+    ) -> Iterator[list[Logger]]:
+        board = TensorBoardLogger(folder, name="tensorboard", version="", default_hp_metric=False)
+        with super().open(folder, config, scores) as history:
+            yield [board, *history]
+        board.finalize("success")
+
+
+class Wandb(Csv):
+    def __init__(
+        self,
+        *,
+        mode: Literal["online", "offline", "disabled"] | None = None,
+        project: str = "wordlab",
+        entity: str | None = None,
+        group: str | None = None,
+        tags: Sequence[str] = (),
+    ) -> None:
+        mode_in_use = mode or os.environ.get("WANDB_MODE") or "offline"
+        self.options: dict[str, Any] = dict(
+            mode=mode_in_use, project=project, entity=entity, group=group, tags=tags
+        )
+
+    @contextmanager
+    def open(
+        self, folder: Path, config: Mapping[str, Any], scores: Mapping[str, Any]
+    ) -> Iterator[list[Logger]]:
+        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+        import wandb
+
+        # Left alone, W&B records the host, the user, the git remote, the packages and the console.
+        private = wandb.Settings(
+            console="off",
+            disable_git=True,
+            host="wordlab",
+            save_code=False,
+            silent=self.options["mode"] != "online",
+            x_disable_machine_info=True,
+            x_disable_meta=True,
+            x_disable_stats=True,
+            x_save_requirements=False,
+        )
+        name = f"{config['model']['name']}-{folder.name}" if folder.name.isdigit() else folder.name
+        try:
+            run = wandb.init(
+                name=name,
+                dir=folder,
+                config=_shareable(config),
+                reinit="create_new",
+                settings=private,
+                **self.options,
+            )
+        except wandb.Error as error:
+            raise WordlabError(f"W&B could not start: {error}") from None
+        with run, super().open(folder, config, scores) as history:
+            yield [WandbLogger(experiment=run), *history]
+            run.summary.update(dict(scores))
+
+
+def _shareable(value: Any) -> Any:
+    """The config with files known by their names alone."""
+    if isinstance(value, Mapping):
+        return {key: _shareable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_shareable(item) for item in value]
+    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
+
+
+LOGGERS: dict[str, Any] = {"wandb": Wandb, "csv": Csv, "tensorboard": TensorBoard, "none": NoLogger}

@@ -1,0 +1,69 @@
+"""Command-line overrides as people type them, made fit for Hydra's grammar."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+
+from wordlab.errors import WordlabError
+
+_PLAIN = re.compile(r"[\w.+-]*", re.ASCII)
+
+
+def for_hydra(override: str, groups: Collection[str]) -> str:
+    """Quotes file names that the grammar would refuse or misread, and lets any key be set without a `+`.
+
+    Whether the key exists is checked later, where the right ones can be suggested.
+    """
+    key, equals, value = override.partition("=")
+    if key.startswith("~") or (
+        equals and (key.lstrip("+") in groups or key.startswith(("hydra.", "hydra/")))
+    ):
+        return override
+    if not equals or not re.fullmatch(r"\+{0,2}[\w.]+", key, re.ASCII):
+        raise WordlabError(
+            f"'{override}' is not an override. Write KEY=VALUE, such as data.train=corpus.txt."
+        )
+    return f"++{key.lstrip('+')}={_value(value)}"
+
+
+def quoted(text: str) -> str:
+    """A value that Hydra and OmegaConf read as exactly this text."""
+    return QuotedString(escaped(text), Quote.single).with_quotes()
+
+
+def escaped(text: str) -> str:
+    """Text in which OmegaConf finds no interpolation."""
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+
+
+def _value(value: str) -> str:
+    if _PLAIN.fullmatch(value):
+        return value
+    if _is_file(value):
+        return quoted(value)
+    if value.startswith("[") and value.endswith("]") and not _parses(value):
+        return f"[{_value(value[1:-1])}]"
+    if _parses(value):
+        return value
+    if "," in value:
+        return ",".join(_value(item.strip()) for item in value.split(","))
+    return quoted(value)
+
+
+def _is_file(value: str) -> bool:
+    try:
+        return Path(value).expanduser().exists()
+    except (OSError, RuntimeError):  # too long for a name, or the home folder of nobody
+        return False
+
+
+def _parses(value: str) -> bool:
+    try:
+        OverridesParser.create().parse_overrides([f"key={value}"])
+    except HydraException:
+        return False
+    return True

@@ -1,0 +1,143 @@
+"""A run's folder: claiming one, saving the model in it, and loading it back. Loading runs no pickle."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from safetensors import SafetensorError
+
+from wordlab.errors import WordlabError
+from wordlab.storage import atomic, read_json, write_json
+from wordlab.vectors import Vectors
+
+if TYPE_CHECKING:
+    from wordlab.tasks.model import Model
+
+FORMAT = 1
+WORD_VECTORS = "word_vectors"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run. It can be passed wherever a run folder's path is wanted."""
+
+    folder: Path
+    metrics: dict[str, Any]
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+
+def claim_folder(run_dir: str | None, label: str) -> Path:
+    """An empty folder: `run_dir`, or a new dated one in outputs/."""
+    if run_dir is not None:
+        folder = Path(run_dir).expanduser()
+        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+            raise WordlabError(
+                f"{folder} is not empty, and a run never overwrites anything. Set another run_dir."
+            )
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+    name = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{label}"
+    for attempt in itertools.count(1):
+        folder = Path("outputs", name if attempt == 1 else f"{name}_{attempt}")
+        with suppress(FileExistsError):
+            folder.parent.mkdir(exist_ok=True)
+            folder.mkdir()
+            break
+    return folder
+
+
+def save_model(model: "Model", run: Path) -> None:
+    from safetensors.torch import save_file
+
+    from wordlab.tasks.embedding.model import EmbeddingModel
+
+    parts = model.stored_parts()
+    with atomic(run / "model") as folder:
+        card = {"task": model.task, "model": model.name, "settings": model.settings, "parts": list(parts)}
+        write_json(folder / "model.json", {"format": FORMAT} | card)
+        names = _stored_names(model)
+        weights = {
+            name: tensor.contiguous() for name, tensor in model.state_dict().items() if names[name] == name
+        }
+        save_file(weights, folder / "weights.safetensors")
+        if isinstance(model, EmbeddingModel):
+            parts = parts | {WORD_VECTORS: model.word_vectors()}  # so that queries need no torch
+        for name, part in parts.items():
+            (folder / name).mkdir()
+            part.save(folder / name)
+
+
+def _stored_names(model: "Model") -> dict[str, str]:
+    """The name that each tensor is stored under. Tied weights are stored once, under their first name."""
+    first: dict[int, str] = {}
+    return {
+        name: first.setdefault(id(tensor), name) for name, tensor in model.state_dict(keep_vars=True).items()
+    }
+
+
+def load(source: str | Path | Run, encoding: str = "utf-8") -> Any:
+    """Opens a run folder, or a file of word vectors in the given encoding, for predictions and queries."""
+    if holds_vectors(Path(source)):
+        return load_vectors(source, encoding)
+    return load_model(Path(source)).predictor()
+
+
+def holds_vectors(source: Path) -> bool:
+    return not source.expanduser().is_dir() or read_card(source)["task"] == "embedding"
+
+
+def load_vectors(source: str | Path | Run, encoding: str = "utf-8") -> Vectors:
+    path = Path(source).expanduser()
+    if not path.is_dir():
+        return Vectors.read(path, encoding)
+    if not holds_vectors(path):
+        raise WordlabError(f"{path} holds a {read_card(path)['task']} model, not word vectors.")
+    with _reading(path):
+        return Vectors.load(path / "model" / WORD_VECTORS)
+
+
+def load_model(run: Path, changed_settings: Mapping[str, Any] | None = None) -> "Model":
+    """The run's model, ready to predict."""
+    from safetensors.torch import load_file
+
+    from wordlab.registry import lookup
+
+    card, folder = read_card(run), run.expanduser() / "model"
+    cls = lookup("model", card["model"])
+    with _reading(run):
+        kinds = cls.data_parts() | dict.fromkeys(cls.vector_settings(), Vectors)
+        parts = {name: kinds[name].load(folder / name) for name in card["parts"]}
+        model = cls.build(parts, card["settings"] | dict(changed_settings or {}))
+        weights = load_file(folder / "weights.safetensors")
+    try:
+        model.load_state_dict({name: weights[stored] for name, stored in _stored_names(model).items()})
+    except (KeyError, RuntimeError):
+        raise WordlabError(f"The weights in {run} do not fit model={cls.name} with these settings.") from None
+    return model.eval()
+
+
+def read_card(run: Path) -> dict[str, Any]:
+    path = run.expanduser() / "model" / "model.json"
+    if not path.exists():
+        raise WordlabError(f"{run} is not the folder of a finished run: it has no model/model.json.")
+    with _reading(run):
+        card = read_json(path)
+        if card["format"] > FORMAT:
+            raise WordlabError(
+                f"{run} was saved by a newer wordlab (format {card['format']}). Upgrade to open it."
+            )
+        return {key: card[key] for key in ("task", "model", "settings", "parts")}
+
+
+@contextmanager
+def _reading(run: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+        raise WordlabError(f"The model in {run} is damaged ({type(error).__name__}: {error}).") from error

@@ -1,0 +1,58 @@
+"""Lightning's Trainer and the process around it, set up from a config."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.loggers import Logger
+from pytorch_lightning.utilities.exceptions import MisconfigurationException
+from pytorch_lightning.utilities.warnings import PossibleUserWarning
+from threadpoolctl import threadpool_limits
+
+from wordlab.errors import WordlabError
+from wordlab.nn.precision import bf16_pays
+
+
+def make_trainer(
+    config: Mapping[str, Any], loggers: Sequence[Logger] = (), callbacks: Sequence[Callback] = ()
+) -> Trainer:
+    options = {"enable_model_summary": False, **config}
+    if options.get("precision") == "auto":
+        on_cpu = options.get("accelerator") == "cpu" or not torch.cuda.is_available()
+        options["precision"] = "bf16-mixed" if bf16_pays("cpu" if on_cpu else "cuda") else "32-true"
+    options |= {"enable_progress_bar": False, "num_sanity_val_steps": 0}
+    options["enable_checkpointing"] = options.get("enable_checkpointing", True) and bool(callbacks)
+    try:
+        trainer = Trainer(logger=list(loggers) or False, callbacks=list(callbacks), **options)
+    except (MisconfigurationException, ValueError, TypeError, KeyError) as error:
+        raise WordlabError(f"trainer: {error}") from None
+    if trainer.world_size > 1:
+        raise WordlabError("A run trains on one device. On a CPU it already uses every core: see `threads`.")
+    return trainer
+
+
+@contextmanager
+def process_settings(config: Mapping[str, Any]) -> Iterator[None]:
+    """Sets the threads and quiets Lightning's advice. What a run changes in the process is put back after."""
+    threads, deterministic = torch.get_num_threads(), torch.are_deterministic_algorithms_enabled()
+    chatty = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
+    levels = [logger.level for logger in chatty]
+    try:
+        with warnings.catch_warnings(), threadpool_limits(config["threads"], "blas"):
+            warnings.filterwarnings("ignore", category=PossibleUserWarning)
+            warnings.filterwarnings(
+                "ignore", message=".*(LeafSpec|exists and is not empty|wandb run already)"
+            )
+            for logger in chatty:
+                logger.setLevel(logging.WARNING)
+            torch.set_num_threads(config["threads"] or threads)
+            yield
+    finally:
+        torch.set_num_threads(threads)
+        torch.use_deterministic_algorithms(deterministic)
+        for logger, level in zip(chatty, levels, strict=True):
+            logger.setLevel(level)

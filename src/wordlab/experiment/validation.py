@@ -1,0 +1,205 @@
+"""A composed config, completed with defaults and checked, all before any data is read."""
+
+import inspect
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import pydantic
+import torch
+from annotated_types import Lt
+from omegaconf import MISSING, DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from pytorch_lightning import Trainer
+
+from wordlab.errors import WordlabError, suggest
+from wordlab.experiment.composition import GROUPS_A_MODEL_CHOOSES
+from wordlab.experiment.loggers import LOGGERS
+from wordlab.registry import lookup, registered, settings_of
+from wordlab.settings import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, Source
+from wordlab.tasks.optimization import OPTIMIZERS, SCHEDULES, make_optimizer
+from wordlab.text.records import find_sources, is_hub
+
+Config = dict[str, Any]
+SECTIONS = ("model", "data", "optimizer", "schedule", "trainer", "logger")
+_OURS_IN_TRAINER = {"logger", "callbacks", "default_root_dir", "plugins", "num_sanity_val_steps"}
+
+
+class _TopLevel:
+    def __init__(
+        self,
+        *,
+        seed: Annotated[NonNegativeInt, Lt(2**32)] = 0,
+        run_dir: str | None = None,
+        threads: PositiveInt | None = None,
+        patience: PositiveInt | None = None,
+    ) -> None: ...
+
+
+def complete(composed: DictConfig) -> Config:
+    """The whole config as plain dictionaries, with every value resolved and in range."""
+    given: Any = _without_gaps(OmegaConf.to_container(composed))
+    given.pop("hydra", None)
+    _refuse_unknown("", given, [*settings_of(_TopLevel), *SECTIONS, "experiment"])
+    for section in SECTIONS:
+        if not isinstance(given.get(section), dict) or (
+            section != "trainer" and "name" not in given[section]
+        ):
+            raise WordlabError(
+                f"The config has no complete '{section}' section. Choose one with {section}=NAME."
+            )
+    model = lookup("model", given["model"]["name"])
+    owners = {
+        "model": model,
+        "data": _data_module(model, given["data"]["name"]),
+        "schedule": _choose("schedule", given["schedule"]["name"], SCHEDULES),
+        "logger": _choose("logger", given["logger"]["name"], LOGGERS),
+    }
+    _add_defaults(given, model, owners)
+    try:
+        config: Any = OmegaConf.to_container(OmegaConf.create(given), resolve=True)
+    except OmegaConfBaseException as error:
+        raise WordlabError(f"{error.full_key}: {str(error).splitlines()[0]}.") from None
+    checked = _checked("", {key: config[key] for key in config if key not in SECTIONS}, _TopLevel)
+    for section, owner in owners.items():
+        checked[section] = {"name": config[section]["name"]} | _checked(
+            f"{section}.", settings(config, section), owner
+        )
+    checked |= {
+        "optimizer": _checked_optimizer(config["optimizer"]),
+        "trainer": _checked_trainer(config["trainer"]),
+    }
+    for section in ("model", "data"):
+        owners[section].check_settings(settings(checked, section))
+    return {key: checked[key] for key in [*settings_of(_TopLevel), *SECTIONS]}
+
+
+def settings(config: Mapping[str, Any], section: str) -> dict[str, Any]:
+    """A section as constructor arguments."""
+    return {key: value for key, value in config[section].items() if key != "name"}
+
+
+def locate_files(config: Config) -> None:
+    """Makes sure that the files which a config names exist, and makes their paths hold from any folder."""
+
+    def absolute(source: Any) -> Any:
+        if isinstance(source, list):
+            return [absolute(item) for item in source]
+        find_sources(source)
+        return source if is_hub(source) else str(Path(source).expanduser().absolute())
+
+    model, data = lookup("model", config["model"]["name"]), lookup("data", config["data"]["name"])
+    keys = [("model", name) for name in model.vector_settings()]
+    keys += [
+        ("data", name) for name, parameter in settings_of(data).items() if parameter.annotation == Source
+    ]
+    for section, name in keys:
+        if config[section][name] is not None and config[section][name] not in data.built_in.get(name, ()):
+            try:
+                config[section][name] = absolute(config[section][name])
+            except WordlabError as error:
+                raise WordlabError(f"{section}.{name}: {error}") from None
+
+
+def _without_gaps(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {key: _without_gaps(item) for key, item in value.items() if item != MISSING}
+
+
+def _choose(section: str, name: str, choices: Mapping[str, Any]) -> Any:
+    if name not in choices:
+        raise WordlabError(f"There is no {section} called '{name}'. {suggest(str(name), choices)}")
+    return choices[name]
+
+
+def _data_module(model: Any, name: str) -> Any:
+    module, needed = lookup("data", name), lookup("task", model.task).data_type
+    if not issubclass(module, needed):
+        fitting = " or ".join(
+            f"data={key}" for key, cls in registered("data").items() if issubclass(cls, needed)
+        )
+        raise WordlabError(f"model={model.name} ({model.task}) cannot train on {name} data. Use {fitting}.")
+    return module
+
+
+def _add_defaults(given: Config, model: Any, owners: Mapping[str, Any]) -> None:
+    defaults = model.all_defaults()
+    for key, value in defaults.items():
+        section, _, name = key.rpartition(".")
+        # A rate that suits one optimizer would be wrong for another.
+        replaced = section in ("optimizer", "schedule") and given[section]["name"] != defaults.get(
+            section, given[section]["name"]
+        )
+        if key not in GROUPS_A_MODEL_CHOOSES and not replaced:
+            (given[section] if section else given).setdefault(name, value)
+    for section, owner in [*owners.items(), ("", _TopLevel)]:
+        for name, parameter in settings_of(owner).items():
+            if parameter.default is not parameter.empty:
+                (given[section] if section else given).setdefault(name, parameter.default)
+
+
+def _refuse_unknown(prefix: str, given: Iterable[str], known: Iterable[str]) -> None:
+    known = list(known)
+    for key in given:
+        if key not in known:
+            hint = suggest(str(key), known) if known else "It takes none."
+            raise WordlabError(f"There is no setting {prefix}{key}. {hint}")
+
+
+def _checked(prefix: str, given: Mapping[str, Any], owner: Any) -> dict[str, Any]:
+    parameters = settings_of(owner)
+    _refuse_unknown(prefix, given, parameters)
+    paths = owner.vector_settings() if hasattr(owner, "vector_settings") else []
+    if missing := [name for name in parameters if name not in given]:
+        raise WordlabError(f"{prefix}{missing[0]} has no default, so it must be set.")
+    return {
+        name: _value(prefix + name, given[name], str | None if name in paths else parameter.annotation)
+        for name, parameter in parameters.items()
+    }
+
+
+@cache
+def _adapter(annotation: Any) -> pydantic.TypeAdapter[Any]:
+    config = pydantic.ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+    return pydantic.TypeAdapter(Any if annotation is inspect.Parameter.empty else annotation, config=config)
+
+
+def _value(key: str, value: Any, annotation: Any) -> Any:
+    try:
+        return _adapter(annotation).validate_python(value)
+    except pydantic.ValidationError as error:
+        options = [annotation, *get_args(annotation)]
+        if choices := [
+            str(c) for option in options if get_origin(option) is Literal for c in get_args(option)
+        ]:
+            raise WordlabError(f"{key} cannot be '{value}'. {suggest(str(value), choices)}") from None
+        raise WordlabError(
+            f"{key} cannot be {value}. {error.errors()[0]['msg'].replace('Input', 'It')}."
+        ) from None
+
+
+def _checked_optimizer(config: Config) -> Config:
+    parameters = dict(inspect.signature(_choose("optimizer", config["name"], OPTIMIZERS)).parameters)
+    del parameters["params"]
+    _refuse_unknown("optimizer.", config, ["name", *parameters])
+    config["lr"] = _value("optimizer.lr", config.get("lr", parameters["lr"].default), PositiveFloat)
+    try:
+        make_optimizer(torch.nn.Linear(1, 1, bias=False), config)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise WordlabError(f"optimizer: {error}.") from None
+    return config
+
+
+def _checked_trainer(config: Config) -> Config:
+    parameters = inspect.signature(Trainer).parameters
+    _refuse_unknown("trainer.", config, [name for name in parameters if name not in _OURS_IN_TRAINER])
+    for name, annotation in {
+        "max_epochs": PositiveInt | None,
+        "log_every_n_steps": PositiveInt,
+        "gradient_clip_val": NonNegativeFloat | None,
+    }.items():
+        if name in config:
+            config[name] = _value(f"trainer.{name}", config[name], annotation)
+    return config

@@ -1,0 +1,229 @@
+"""Word2vec's SGD step: input rows, or their sum or mean, against output rows labelled 1 or 0.
+
+Threads run `train` on the same tables with no locks (Hogwild). The torch losses that it
+accelerates are in `wordlab.nn.objectives`.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordlab.kernels.simd import (
+    LANES,
+    as_rows,
+    fold,
+    inlined,
+    kernel,
+    load,
+    padded,
+    prefetch,
+    store,
+    totals,
+    zeros,
+)
+
+EACH, SUM, MEAN = range(3)
+"""How a window's input rows meet the output rows: one at a time (skip-gram), or pooled (CBOW)."""
+
+LOSS_INTERVAL = 64
+"""The loss is only reported, so it is computed for one window in this many."""
+LOOKAHEAD = 2
+
+
+class Windows(NamedTuple):
+    """A stretch of text, with all its random choices made. Each word is the target of one window."""
+
+    tokens: NDArray[np.int32]  # (time,) word ids and line ends
+    left: NDArray[np.int32]  # (time,) how far each window reaches to the left
+    right: NDArray[np.int32]
+    negatives: NDArray[np.int32]  # (time, negatives); no columns when there is a tree
+
+
+class Tree(NamedTuple):
+    """Each word's path through a binary tree; no columns for negative sampling."""
+
+    nodes: NDArray[np.int32]  # (words, depth), padded with -1
+    turns: NDArray[np.int8]  # (words, depth), 1 or 0
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory for a window."""
+
+    inputs: NDArray[np.int32]
+    outputs: NDArray[np.int32]
+    labels: NDArray[np.float32]
+    hidden: NDArray[np.void]
+    folded: NDArray[np.float32]
+    errors: NDArray[np.float32]
+
+
+def make_scratch(width: int, inputs: int, outputs: int) -> Scratch:
+    """Room for windows of up to so many input and output rows."""
+    pairs = inputs * outputs + LANES
+    return Scratch(
+        np.zeros(inputs, np.int32),
+        np.zeros(outputs, np.int32),
+        np.zeros(outputs, np.float32),
+        as_rows(padded(inputs, width)),
+        padded(pairs, LANES).ravel(),
+        padded(1, pairs).ravel(),
+    )
+
+
+@kernel
+def train(
+    source: NDArray[np.void],
+    target: NDArray[np.void],
+    windows: Windows,
+    tree: Tree,
+    pooling: int,
+    rate: np.float32,
+    scratch: Scratch,
+) -> tuple[float, int, int]:
+    """Takes one SGD step for each window, on the input vectors `source` and the output vectors `target`.
+
+    Returns the summed loss of a sample of the windows, and the predictions and binary decisions in it.
+    """
+    tokens = windows.tokens
+    loss, predictions, decisions = 0.0, 0, 0
+    for at in range(len(tokens)):
+        _prefetch_window(source, target, windows, tree, min(at + LOOKAHEAD, len(tokens) - 1))
+        if tokens[at] < 0:
+            continue
+        inputs = _list_inputs(windows, at, scratch)
+        if inputs == 0:
+            continue
+        outputs = _list_outputs(windows, tree, at, scratch)
+        hidden = _gather(source, inputs, pooling, scratch)
+        _score(target, hidden, outputs, scratch)
+        if at % LOSS_INTERVAL == 0:
+            loss += _loss(hidden * outputs, scratch)
+            predictions += hidden
+            decisions += hidden * outputs
+        _find_errors(hidden * outputs, rate, scratch)
+        _update(source, target, inputs, hidden, outputs, scratch)
+    return loss, predictions, decisions
+
+
+@inlined
+def _prefetch_window(
+    source: NDArray[np.void], target: NDArray[np.void], windows: Windows, tree: Tree, at: int
+) -> None:
+    prefetch(source, windows.tokens[np.uintp(min(at + 5, len(windows.tokens) - 1))])
+    word = np.uint32(max(windows.tokens[np.uintp(at)], 0))
+    if tree.nodes.shape[1] == 0:
+        prefetch(target, word)
+    for depth in range(8, tree.nodes.shape[1]):  # the nodes nearer the root never leave the cache
+        if tree.nodes[word, depth] < 0:
+            break
+        prefetch(target, tree.nodes[word, depth])
+    for draw in range(windows.negatives.shape[1]):
+        prefetch(target, windows.negatives[np.uintp(at), draw])
+
+
+@inlined
+def _list_inputs(windows: Windows, at: int, scratch: Scratch) -> int:
+    tokens, count = windows.tokens, 0
+    for near in range(at - 1, max(at - windows.left[at], 0) - 1, -1):
+        if tokens[np.uintp(near)] < 0:
+            break
+        scratch.inputs[np.uintp(count)] = tokens[np.uintp(near)]
+        count += 1
+    for near in range(at + 1, min(at + windows.right[at] + 1, len(tokens))):
+        if tokens[np.uintp(near)] < 0:
+            break
+        scratch.inputs[np.uintp(count)] = tokens[np.uintp(near)]
+        count += 1
+    return count
+
+
+@inlined
+def _list_outputs(windows: Windows, tree: Tree, at: int, scratch: Scratch) -> int:
+    word, count = windows.tokens[at], 0
+    for depth in range(tree.nodes.shape[1]):
+        if tree.nodes[word, depth] < 0:
+            break
+        scratch.outputs[depth], scratch.labels[depth] = tree.nodes[word, depth], tree.turns[word, depth]
+        count += 1
+    if tree.nodes.shape[1] == 0:
+        scratch.outputs[0], scratch.labels[0], count = word, 1, 1
+    for draw in range(windows.negatives.shape[1]):
+        negative = windows.negatives[np.uintp(at), draw]
+        scratch.outputs[np.uintp(count)], scratch.labels[np.uintp(count)] = negative, 0
+        count += negative != word
+    return count
+
+
+@inlined
+def _gather(source: NDArray[np.void], inputs: int, pooling: int, scratch: Scratch) -> int:
+    """Fills `scratch.hidden` with the vectors that make predictions, and returns how many there are."""
+    if pooling == EACH:
+        for i in range(inputs):
+            store(scratch.hidden, i, load(source, scratch.inputs[i]))
+        return inputs
+    total = zeros(source)
+    for i in range(inputs):
+        total = total + load(source, scratch.inputs[i])
+    store(scratch.hidden, 0, total * (np.float32(1) / np.float32(inputs if pooling == MEAN else 1)))
+    return 1
+
+
+@inlined
+def _score(target: NDArray[np.void], hidden: int, outputs: int, scratch: Scratch) -> None:
+    """Starts the dot product of each pair of a hidden and an output row, and notes the pair's label."""
+    for o in range(outputs):
+        row, label = load(target, scratch.outputs[o]), scratch.labels[o]
+        for h in range(hidden):
+            pair = o * hidden + h
+            store(scratch.folded, pair * LANES, fold(row * load(scratch.hidden, h)))
+            scratch.errors[np.uintp(pair)] = label
+
+
+@inlined
+def _loss(pairs: int, scratch: Scratch) -> float:
+    loss = 0.0
+    for pair in range(pairs):
+        score = np.float32(0)
+        for lane in range(LANES):
+            score += scratch.folded[pair * LANES + lane]
+        against = -score if scratch.errors[pair] else score
+        loss += max(against, 0.0) + math.log1p(math.exp(-abs(against)))
+    return loss
+
+
+@inlined
+def _find_errors(pairs: int, rate: np.float32, scratch: Scratch) -> None:
+    """Turns each pair's label into rate * (label - sigmoid(score))."""
+    for pair in range(0, pairs, LANES):
+        # sigmoid(s) = (1 + tanh(s / 2)) / 2, with tanh by Lambert's continued fraction: off by under 5e-5.
+        x = max(-4.97, min(4.97, totals(scratch.folded, pair * LANES) * 0.5))
+        square = x * x
+        above = x * (135135 + square * (17325 + square * (378 + square)))
+        tanh = above / (135135 + square * (62370 + square * (3150 + square * 28)))
+        store(scratch.errors, pair, rate * (load(scratch.errors, pair) - 0.5 - 0.5 * tanh))
+
+
+@inlined
+def _update(
+    source: NDArray[np.void],
+    target: NDArray[np.void],
+    inputs: int,
+    hidden: int,
+    outputs: int,
+    scratch: Scratch,
+) -> None:
+    """Adds the gradient, all of it taken at the weights from before this window."""
+    for h in range(hidden):
+        change = zeros(source)
+        for o in range(outputs):
+            change = change + scratch.errors[np.uintp(o * hidden + h)] * load(target, scratch.outputs[o])
+        for i in range(h, h + 1 + inputs - hidden):  # its own row, or all the rows that were pooled
+            row = scratch.inputs[np.uintp(i)]
+            store(source, row, load(source, row) + change)
+    for o in range(outputs):
+        vector = load(target, scratch.outputs[o])
+        for h in range(hidden):
+            vector = vector + scratch.errors[np.uintp(o * hidden + h)] * load(scratch.hidden, h)
+        store(target, scratch.outputs[o], vector)

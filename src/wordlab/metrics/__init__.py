@@ -1,0 +1,1 @@
+"""Scores, free of any model or training loop."""

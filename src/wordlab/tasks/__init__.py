@@ -1,0 +1,1 @@
+"""One package for each task: its models' interface, its LightningModule and its predictor."""

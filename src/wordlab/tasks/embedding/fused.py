@@ -1,0 +1,95 @@
+"""Runs the word2vec kernel on a model's own weights, from many threads."""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from wordlab.data.batches import Batches
+from wordlab.data.token_stream import TokenStream
+from wordlab.kernels import word2vec
+from wordlab.kernels.simd import as_rows, padded
+from wordlab.nn.objectives import HierarchicalSoftmax, NegativeSampling
+from wordlab.tasks.embedding.windows import Span, plan_spans
+from wordlab.tasks.embedding.word2vec import Word2Vec
+
+SPAN = 1 << 15
+"""The most tokens that a thread takes at a time."""
+LEAST_STEPS = 16
+"""Steps in an epoch, so that the learning rate falls smoothly on a small corpus too."""
+DIVERGED = 3 * math.log(2)
+"""The loss of one binary decision that is three times as bad as a guess."""
+
+
+def share_rows(weight: nn.Parameter) -> NDArray[np.void]:
+    """Moves a (rows, dim) parameter into padded memory, and returns that memory as kernels take it."""
+    table = padded(*weight.shape)
+    table[:, : weight.shape[1]] = weight.detach().numpy()
+    weight.data = torch.from_numpy(table)[:, : weight.shape[1]]
+    return as_rows(table)
+
+
+def word2vec_kernel(model: Word2Vec, pooling: int) -> "Word2VecKernel | None":
+    """The kernel for a model, if it has nothing but the two tables and an objective that the kernel knows."""
+    plain = type(model.embedding) is nn.Embedding and [p.requires_grad for p in model.parameters()] == [
+        True,
+        True,
+    ]
+    known = type(model.objective) in (NegativeSampling, HierarchicalSoftmax)
+    return Word2VecKernel(model, pooling) if plain and known else None
+
+
+class Word2VecKernel:
+    optimizer = "sgd"
+
+    def __init__(self, model: Word2Vec, pooling: int) -> None:
+        self.model = model
+        self.pooling = pooling
+
+    def prepare(self) -> None:
+        objective = self.model.objective
+        self.source, self.target = (
+            share_rows(self.model.embedding.weight),
+            share_rows(objective.output.weight),
+        )
+        self.tree = word2vec.Tree(np.zeros((0, 0), np.int32), np.zeros((0, 0), np.int8))
+        if isinstance(objective, HierarchicalSoftmax):
+            self.tree = word2vec.Tree(objective.nodes.numpy(), objective.turns.numpy())
+        nothing = TokenStream([np.zeros(0, np.int32)], [], self.model.vocab)
+        self.train(self.model.sampler.sample(nothing, (0, 0, 0)), 0.0)
+
+    def batches(self, tokens: TokenStream, size: int | None) -> Batches:
+        # Many spans for each thread, so that little time is lost waiting for the last.
+        spans_in_step = 32 * torch.get_num_threads()
+        size = size or min(SPAN * spans_in_step, -(-len(tokens) // LEAST_STEPS))
+        span = min(size, max(size // spans_in_step, 2048), SPAN)
+
+        def plan(rng: np.random.Generator) -> list[NDArray[np.int64]]:
+            spans = plan_spans(len(tokens), span, rng)
+            return np.array_split(spans, -(-len(tokens) // size))
+
+        self.tokens = tokens
+        return Batches(plan)
+
+    def step(self, batch: NDArray[np.int64], rate: float, threads: int) -> tuple[float, int]:
+        with ThreadPoolExecutor(threads) as pool:
+            loss, predictions, decisions = np.sum(
+                list(pool.map(partial(self._train_span, rate), batch)), axis=0
+            )
+        tokens = int((batch[:, 1] - batch[:, 0]).sum())
+        # The allowance keeps a few unlucky windows in a small step from counting as divergence.
+        return math.inf if loss > DIVERGED * decisions + 100 else loss / max(predictions, 1), tokens
+
+    def _train_span(self, rate: float, span: Span) -> tuple[float, int, int]:
+        return self.train(self.model.sampler.sample(self.tokens, span), rate)
+
+    def train(self, windows: word2vec.Windows, rate: float) -> tuple[float, int, int]:
+        outputs = max(self.tree.nodes.shape[1], 1 + self.model.negatives)
+        scratch = word2vec.make_scratch(self.model.embedding.embedding_dim, sum(self.model.reach), outputs)
+        return word2vec.train(
+            self.source, self.target, windows, self.tree, self.pooling, np.float32(rate), scratch
+        )

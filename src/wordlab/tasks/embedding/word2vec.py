@@ -1,0 +1,69 @@
+"""What skip-gram, CBOW and plugins like them share: two tables of vectors, trained on windows of text."""
+
+from functools import cached_property
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from wordlab.data.batches import Batches
+from wordlab.data.token_stream import TokenStream
+from wordlab.nn.objectives import FullSoftmax, HierarchicalSoftmax, NegativeSampling
+from wordlab.settings import Fraction, PositiveInt
+from wordlab.tasks.embedding.model import EmbeddingModel
+from wordlab.tasks.embedding.windows import SubsampleRule, WindowSampler, plan_spans
+from wordlab.text.vocabulary import Vocabulary
+
+OBJECTIVES = {"negative": NegativeSampling, "hierarchical": HierarchicalSoftmax, "softmax": FullSoftmax}
+
+
+class Word2Vec(EmbeddingModel):
+    """A subclass gives `loss` on a `WindowBatch`, from `self.embedding` and `self.objective`.
+
+    Args:
+        dim: Size of a word vector.
+        window: How far the context reaches. Each position draws its own radius, from 1 to this.
+        side: Whether the context lies on both sides of a word, or only on its left.
+        objective: Negative sampling, a hierarchical softmax over a Huffman tree, or the full softmax.
+        negatives: Words drawn against each window, for negative sampling.
+        subsample: Words with more than this share of the corpus are skipped part of the time. 0 keeps all.
+        subsample_rule: A word of share f is kept with chance sqrt(t/f) + t/f (word2vec) or sqrt(t/f) (paper).
+    """
+
+    defaults = {"optimizer": "sgd", "optimizer.lr": 0.025, "schedule": "linear"}
+
+    def __init__(
+        self,
+        vocab: Vocabulary,
+        *,
+        dim: PositiveInt = 100,
+        window: PositiveInt = 5,
+        side: Literal["both", "left"] = "both",
+        objective: Literal["negative", "hierarchical", "softmax"] = "negative",
+        negatives: PositiveInt = 5,
+        subsample: Fraction = 1e-3,
+        subsample_rule: SubsampleRule = "word2vec",
+    ) -> None:
+        super().__init__(vocab)
+        self.reach = (window, window if side == "both" else 0)
+        self.negatives = negatives if objective == "negative" else 0
+        self.subsample = subsample
+        self.subsample_rule = subsample_rule
+        start = torch.empty(len(vocab), dim).uniform_(-1 / dim, 1 / dim)
+        self.embedding = nn.Embedding.from_pretrained(start, freeze=False)
+        self.objective = OBJECTIVES[objective](vocab.counts, dim)
+
+    @cached_property
+    def sampler(self) -> WindowSampler:
+        return WindowSampler(
+            self.vocab.counts, self.reach, self.negatives, self.subsample, self.subsample_rule
+        )
+
+    def matrix(self) -> Tensor:
+        return self.embedding.weight
+
+    def batches(self, tokens: TokenStream, size: int) -> Batches:
+        return Batches(
+            lambda rng: plan_spans(len(tokens), size, rng),
+            lambda span: self.sampler.as_batch(self.sampler.sample(tokens, span), int(span[1] - span[0])),
+        )

@@ -1,0 +1,178 @@
+"""The LightningModule that every task derives from: steps, clipping, scores and logging."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import torch
+from pytorch_lightning import LightningModule
+from pytorch_lightning.loggers import WandbLogger
+from torch import Tensor
+
+from wordlab.data.batches import Batches
+from wordlab.data.module import DataModule, Split
+from wordlab.errors import WordlabError
+from wordlab.nn.precision import full_precision
+from wordlab.storage import write_json
+from wordlab.tasks.optimization import SCHEDULES, make_optimizer
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Task(LightningModule):
+    """Trains and scores the models of one task. A subclass gives `loss`, `score_batch` and `summarise`.
+
+    Args:
+        model: The model.
+        data: The prepared data module.
+        config: The run's whole config, as plain dictionaries.
+        folder: Where tables and figures go. None when a saved model is only being scored.
+    """
+
+    plugin_kind: ClassVar[str] = "task"
+    name: ClassVar[str]
+    data_type: ClassVar[type[DataModule]]
+
+    monitor: str | None = None
+    """The validation score that picks the best checkpoint. With None, the last weights are kept."""
+    mode: Literal["min", "max"] = "min"
+    headline: str | None = None
+    """The validation score that is shown during training, for a task with no `monitor`."""
+
+    def __init__(self, model: Any, data: Any, config: Mapping[str, Any], folder: Path | None = None) -> None:
+        super().__init__()
+        self.model = model
+        self.data = data
+        self.config = config
+        self.folder = folder
+        self.scores: dict[str, Any] = {}
+        """The latest of every score, at full precision."""
+        self.tokens_trained = 0
+        self._results: list[Any] = []
+        self._losses: list[Tensor] = []
+        self._gradient_norm: Tensor | None = None
+
+    def loss(self, batch: Any) -> tuple[Tensor, int]:
+        """The loss to minimise on a training batch, and the number of tokens in the batch."""
+        raise NotImplementedError
+
+    def score_batch(self, batch: Any) -> Any:
+        """Whatever `summarise` needs from one validation or test batch: sums or predictions, never means."""
+        raise NotImplementedError
+
+    def summarise(self, results: list[Any], split: Split) -> dict[str, Any]:
+        """A split's scores, from the results of all its batches. The split's name is put before each key."""
+        raise NotImplementedError
+
+    def batches(self, split: Split) -> Batches | None:
+        """The batches of one split, or None if there is no such split."""
+        return self.data.batches(split)
+
+    def default_epochs(self) -> int:
+        """How long to train when the config sets no limit. A task may fit it to the size of the data."""
+        return 10
+
+    def log_table(self, name: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+        """Puts a table in the run folder's `tables/` and in W&B."""
+        if self.folder:
+            write_json(
+                self.folder / "tables" / f"{name}.json", [dict(zip(columns, r, strict=True)) for r in rows]
+            )
+        if isinstance(self.logger, WandbLogger):
+            self.logger.log_table(name, list(columns), [list(row) for row in rows], step=self.global_step)
+
+    def log_figure(self, name: str, figure: "Figure") -> None:
+        """Puts a picture in the run folder's `figures/` and in W&B."""
+        if self.folder:
+            path = self.folder / "figures" / f"{name}.png"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            figure.savefig(path)
+            if isinstance(self.logger, WandbLogger):
+                self.logger.log_image(name, [str(path)], step=self.global_step)
+
+    def diverged(self, symptom: str) -> WordlabError:
+        rate = self.config["optimizer"]["lr"]
+        return WordlabError(
+            f"Training diverged: {symptom}. No model was saved. Try an optimizer.lr below {rate}."
+        )
+
+    def configure_optimizers(self) -> Any:
+        optimizer = make_optimizer(self.model, self.config["optimizer"])
+        settings = dict(self.config["schedule"])
+        schedule = SCHEDULES[settings.pop("name")](**settings)
+        scheduler = schedule.attach(
+            optimizer, int(self.trainer.estimated_stepping_batches), self.monitor, self.mode
+        )
+        return {"optimizer": optimizer, "lr_scheduler": scheduler}
+
+    def configure_gradient_clipping(
+        self, optimizer: Any, gradient_clip_val: float | None = None, gradient_clip_algorithm: Any = None
+    ) -> None:
+        if gradient_clip_val and gradient_clip_algorithm in (None, "norm"):
+            # Lightning makes this same call, but throws away the norm that we want to log.
+            self._gradient_norm = torch.nn.utils.clip_grad_norm_(self.parameters(), gradient_clip_val)
+        else:
+            self.clip_gradients(optimizer, gradient_clip_val, gradient_clip_algorithm)
+
+    def training_step(self, batch: Any, index: int) -> Tensor | None:
+        loss, tokens = self.loss(batch)
+        self.record_step(loss, tokens)
+        return loss
+
+    def record_step(self, loss: Tensor, tokens: int) -> None:
+        """Counts a step towards the logged loss and speed."""
+        self._losses.append(loss.detach())
+        self.tokens_trained += tokens
+
+    def on_train_batch_end(self, outputs: Any, batch: Any, index: int) -> None:
+        if (
+            len(self._losses) >= self.trainer.log_every_n_steps
+            or index + 1 == self.trainer.num_training_batches
+        ):
+            self._log_training()
+
+    def on_train_epoch_end(self) -> None:
+        self._log_training()
+
+    def _log_training(self) -> None:
+        """Logs the steps since the last call together, so that a step never waits for the device."""
+        if not self._losses:
+            return
+        loss = torch.stack(self._losses).float().mean().item()
+        self._losses.clear()
+        if not math.isfinite(loss):
+            raise self.diverged(f"the loss is {loss} at step {self.global_step}")
+        scores = {"train/loss": loss, "train/lr": self.trainer.optimizers[0].param_groups[0]["lr"]}
+        if self._gradient_norm is not None:
+            scores["train/gradient_norm"] = self._gradient_norm.item()
+        self.report(scores)
+
+    def report(self, scores: Mapping[str, Any]) -> None:
+        """Sends scores to every logger, and keeps them for metrics.json."""
+        self.scores |= scores
+        numbers = {key: value for key, value in scores.items() if isinstance(value, int | float)}
+        for logger in self.loggers:
+            logger.log_metrics(numbers | {"epoch": self.current_epoch}, step=self.global_step)
+
+    def validation_step(self, batch: Any, index: int) -> None:
+        # Scores must not depend on the precision that training uses.
+        with full_precision(self.device):
+            self._results.append(self.score_batch(batch))
+
+    test_step = validation_step
+
+    def on_validation_epoch_end(self) -> None:
+        scores = self._finish("valid")
+        if self.monitor in scores:
+            self.log(self.monitor, float(scores[self.monitor]), logger=False)
+
+    def on_test_epoch_end(self) -> None:
+        self._finish("test")
+
+    def _finish(self, split: Split) -> dict[str, Any]:
+        results, self._results = self._results, []
+        scores = {f"{split}/{key}": value for key, value in self.summarise(results, split).items()}
+        self.report(scores)
+        return scores

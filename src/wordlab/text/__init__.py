@@ -1,0 +1,1 @@
+"""Opening text, tokenizers and the vocabulary. Nothing here imports torch."""

@@ -1,0 +1,5 @@
+"""Word vectors without torch: query, score, read and write."""
+
+from wordlab.vectors.vectors import Vectors
+
+__all__ = ["Vectors"]

@@ -1,0 +1,115 @@
+"""Analogy questions, and the accuracy of word vectors on them."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordlab.errors import WordlabError
+from wordlab.text.files import read_lines
+from wordlab.vectors.vectors import Vectors, unit
+
+CANDIDATES = 30_000
+Method = Literal["3cosadd", "3cosmul"]
+Questions = dict[str, list[list[str]]]
+"""Section name -> questions. A question is four words: a is to b as c is to d."""
+
+_COSINES_HELD = 1 << 24
+
+
+class SectionScore(NamedTuple):
+    section: str
+    questions: int
+    answered: int  # those whose four words are all among the candidates
+    correct: int
+
+
+def read_questions(path: str | Path, encoding: str = "utf-8") -> Questions:
+    """Reads Google's layout: a line ": name" opens a section, and every other line holds four words."""
+    return parse_questions(read_lines(path, encoding), str(path))
+
+
+def parse_questions(lines: Iterable[str], source: str) -> Questions:
+    questions: Questions = defaultdict(list)
+    section = "all"
+    for number, line in enumerate(lines, start=1):
+        words = line.split()
+        if line.lstrip().startswith(":"):
+            section = line.strip()[1:].strip()
+        elif len(words) == 4:
+            questions[section].append(words)
+        elif words:
+            raise WordlabError(f"{source}, line {number}: an analogy question has 4 words, not {len(words)}.")
+    if not questions:
+        raise WordlabError(f"{source} holds no analogy questions.")
+    return dict(questions)
+
+
+def score_analogies(
+    vectors: Vectors, questions: Questions, candidates: int = CANDIDATES, method: Method = "3cosadd"
+) -> list[SectionScore]:
+    """Answers each question from the most frequent words, leaving out its own three. Case is ignored."""
+    matrix = unit(vectors.matrix[:candidates])
+    spellings: dict[str, list[int]] = defaultdict(list)  # the rows of each word, most frequent first
+    for row, word in enumerate(vectors.words[:candidates]):
+        spellings[_fold(word)].append(row)
+    scores = []
+    for section, asked in questions.items():
+        rows = {word: spellings.get(_fold(word), []) for word in {word for words in asked for word in words}}
+        known = [found for words in asked if all(found := [rows[word] for word in words])]
+        groups = _groups(known, most_words=_COSINES_HELD // len(matrix))
+        correct = sum(_count_correct(matrix, group, method) for group in groups)
+        scores.append(SectionScore(section, len(asked), len(known), correct))
+    return scores
+
+
+def analogy_metrics(scores: list[SectionScore]) -> dict[str, float | None]:
+    """Accuracy on the questions that could be answered, and their share. Sections named gram* are syntactic."""
+
+    def accuracy(chosen: list[SectionScore]) -> float | None:
+        answered = sum(score.answered for score in chosen)
+        return sum(score.correct for score in chosen) / answered if answered else None
+
+    syntactic = [score for score in scores if score.section.startswith("gram")]
+    return {
+        "analogy_accuracy": accuracy(scores),
+        "analogy_coverage": sum(s.answered for s in scores) / max(1, sum(s.questions for s in scores)),
+        "analogy_semantic": accuracy([score for score in scores if score not in syntactic]),
+        "analogy_syntactic": accuracy(syntactic),
+    }
+
+
+def _fold(word: str) -> str:
+    return unicodedata.normalize("NFC", word.casefold())
+
+
+def _groups(questions: list[list[list[int]]], most_words: int) -> Iterator[list[list[list[int]]]]:
+    """Runs of questions that use few enough distinct words for all their cosines to be held at once."""
+    start, words = 0, set[int]()
+    for at, question in enumerate(questions, start=1):
+        words.update(rows[0] for rows in question[:3])
+        if len(words) >= most_words or at == len(questions):
+            yield questions[start:at]
+            start, words = at, set()
+
+
+def _count_correct(matrix: NDArray[np.float32], questions: list[list[list[int]]], method: Method) -> int:
+    """Questions reuse a few words, so each word's cosines are computed once and then only combined."""
+    words = list({rows[0] for question in questions for rows in question[:3]})
+    table = matrix[words] @ matrix.T
+    cosines = dict(zip(words, table if method == "3cosadd" else (table + 1) / 2, strict=True))
+    correct, pair, scores = 0, None, np.empty(len(matrix), np.float32)
+    for a, b, c, d in sorted(questions):
+        if pair != (a, b):
+            pair, from_a, to_b = (a, b), cosines[a[0]], cosines[b[0]]
+            relation = to_b - from_a if method == "3cosadd" else to_b / (from_a + np.float32(1e-6))
+            relation[a + b] = -np.inf if method == "3cosadd" else 0
+        (np.add if method == "3cosadd" else np.multiply)(relation, cosines[c[0]], out=scores)
+        for row in c:
+            scores[row] = -np.inf
+        correct += int(scores.argmax()) in d
+    return correct

@@ -1,0 +1,175 @@
+"""Reads word vectors: word2vec text and binary, GloVe and fastText .vec. The content tells them apart."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordlab.errors import WordlabError
+from wordlab.text.files import open_bytes, read_lines
+
+log = logging.getLogger(__name__)
+
+MOST_DIMENSIONS = 100_000
+_NUMBERS_IN_BLOCK = 1 << 20
+_HEADER = r"[ \t]*(\d+)[ \t]+(\d+)\s*"
+_SEPARATOR = re.compile(r"[ \t]+")  # not NBSP, which words may hold
+
+Block = tuple[list[str], bytes | memoryview]
+"""Some words, and their vectors as float32."""
+
+
+def read_vectors(path: Path, encoding: str = "utf-8") -> tuple[list[str], NDArray[np.float32]]:
+    """The words and the (words, dim) matrix. Of a repeated word, the first vector is kept."""
+    words: list[str] = []
+    numbers = bytearray()  # grows with what the file holds, whatever its header claims
+    blocks = _binary_blocks(path, encoding) if _is_binary(path) else _text_blocks(path, encoding)
+    for new_words, new_numbers in blocks:
+        words += new_words
+        numbers += new_numbers
+    if not numbers:
+        raise WordlabError(f"{path} holds no word vectors.")
+    matrix = np.frombuffer(numbers, "<f4").reshape(len(words), -1)
+    if not (finite := np.isfinite(matrix).all(axis=1)).all():
+        raise WordlabError(f"{path}: the vector of '{words[finite.argmin()]}' holds NaN or infinity.")
+    first = dict(zip(reversed(words), range(len(words) - 1, -1, -1), strict=True))
+    if len(first) < len(words):
+        log.warning(
+            f"{path}: {len(words) - len(first)} repeated words were left out; each keeps its first vector."
+        )
+        rows = sorted(first.values())
+        return [words[row] for row in rows], matrix[rows]
+    return words, matrix
+
+
+def _shape(header: re.Match[str], path: Path) -> tuple[int, int]:
+    count, dim = int(header[1]), int(header[2])
+    if not 0 < dim <= MOST_DIMENSIONS:
+        raise WordlabError(f"{path} claims {dim:,} dimensions. The limit is {MOST_DIMENSIONS:,}.")
+    return count, dim
+
+
+def _check_count(path: Path, claimed: int, found: int) -> None:
+    if found != claimed:
+        raise WordlabError(f"{path} holds {found:,} whole vectors, but its first line says {claimed:,}.")
+
+
+def _is_binary(path: Path) -> bool:
+    """Whether a header is followed by something other than a word and digits."""
+    with open_bytes(path) as file:
+        if not (header := re.fullmatch(_HEADER, file.readline(100).decode("latin-1"))):
+            return False
+        _, dim = _shape(header, path)
+        start = file.read(1000 + 30 * dim).lstrip()
+    is_text = re.match(rb"[^\n]*?[ \t]+[-+]?[\d.][-+.,\deE \t]{%d,}(\r|\n|$)" % (2 * dim - 2), start)
+    return not is_text and bool(
+        re.search(rb"[\x00-\x08\x0e-\x1f\x80-\xff]", start.partition(b" ")[2][: 4 * dim])
+    )
+
+
+def _binary_blocks(path: Path, encoding: str) -> Iterator[Block]:
+    with open_bytes(path) as file:
+        count, dim = map(int, file.readline().split())
+        entry = re.compile(rb"\n?([^ ]*) (.{%d})" % (4 * dim), re.DOTALL)
+        found, rest = 0, b""
+        while len(rest) <= 4 * dim + _NUMBERS_IN_BLOCK and (read := file.read(4 * _NUMBERS_IN_BLOCK)):
+            rest, words, vectors, end = rest + read, [], [], 0
+            while match := entry.match(rest, end):
+                words.append(_decoded(match[1], encoding, path))
+                vectors.append(match[2])
+                end = match.end()
+            found, rest = found + len(words), rest[end:]
+            yield words, b"".join(vectors)
+    _check_count(path, count, found)
+
+
+def _decoded(word: bytes, encoding: str, path: Path) -> str:
+    try:
+        return word.decode(encoding)
+    except UnicodeDecodeError as error:
+        if error.reason != "unexpected end of data":
+            raise WordlabError(
+                f"{path}: the word {word!r} is not {encoding} text. Name its encoding."
+            ) from None
+    except LookupError:
+        raise WordlabError(f"'{encoding}' is no encoding. Try utf-8, cp1252 or latin-1.") from None
+    # word2vec cuts long words at a byte limit, even in the middle of a character.
+    log.warning(f"{path}: the word {word!r} ends in half a character.")
+    return word.decode(encoding, "replace")
+
+
+def _text_blocks(path: Path, encoding: str) -> Iterator[Block]:
+    lines = (
+        (number, line)
+        for number, raw in enumerate(read_lines(path, encoding), 1)
+        if (line := raw.rstrip(" \t"))
+    )
+    block = list(islice(lines, 50))
+    if not block:
+        return
+    count, found = None, 0
+    if header := re.fullmatch(_HEADER, block[0][1]):
+        (count, dim), block = _shape(header, path), block[1:]
+    elif not (dim := Counter(_numbers_at_end(line) for _, line in block).most_common(1)[0][0]):
+        raise WordlabError(
+            f"{path} is not a file of word vectors: its lines are not a word followed by numbers."
+        )
+    while block:
+        yield _parse(block, dim, path)
+        found += len(block)
+        block = list(islice(lines, _NUMBERS_IN_BLOCK // dim))
+    if count is not None:
+        _check_count(path, count, found)
+
+
+def _numbers_at_end(line: str) -> int:
+    fields = _SEPARATOR.split(line)[1:]
+    return next((count for count, field in enumerate(reversed(fields)) if not _is_number(field)), len(fields))
+
+
+def _is_number(field: str) -> bool:
+    try:
+        float(field)
+    except ValueError:
+        return False
+    return True
+
+
+def _parse(lines: list[tuple[int, str]], dim: int, path: Path) -> Block:
+    """Lines of one word and single spaces go to Arrow's parser. A block with any other is read with care."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    words, _, numbers = zip(*(line.partition(" ") for _, line in lines), strict=True)
+    names = list(map(str, range(dim)))
+    try:
+        table = csv.read_csv(
+            pa.py_buffer("\n".join(numbers).encode()),
+            csv.ReadOptions(column_names=names, block_size=1 << 22),
+            csv.ParseOptions(delimiter=" ", quote_char=False, ignore_empty_lines=False),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.float32()), null_values=[]),
+        )
+    except pa.ArrowInvalid:
+        table = None
+    if table is not None and len(table) == len(lines) and not any("\t" in word for word in words):
+        return list(words), b"".join(memoryview(batch.to_tensor()) for batch in table.to_batches())
+    words, rows = zip(*(_parse_line(number, line, dim, path) for number, line in lines), strict=True)
+    return list(words), np.array(rows, np.float32).tobytes()
+
+
+def _parse_line(number: int, line: str, dim: int, path: Path) -> tuple[str, list[float]]:
+    fields = _SEPARATOR.split(line)
+    word = fields[:-dim]
+    # A word may hold spaces, but one that ends in a decimal is a vector that is too long.
+    if word and not (len(word) > 1 and "." in word[-1] and _is_number(word[-1])):
+        with suppress(ValueError):
+            return " ".join(word).lstrip(" "), [float(field) for field in fields[-dim:]]
+    raise WordlabError(
+        f"{path}, line {number}: expected a word and {dim} numbers, found {_numbers_at_end(line)}."
+    )

@@ -1,0 +1,135 @@
+"""Words with their vectors, and the questions that can be put to them."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file, save_file
+
+from wordlab.errors import WordlabError
+from wordlab.text.vocabulary import Vocabulary
+from wordlab.vectors.reader import read_vectors
+from wordlab.vectors.writer import VectorFormat, write_vectors
+
+Ranking = list[tuple[str, float]]
+
+
+class UnknownWordError(WordlabError, KeyError):
+    __str__ = WordlabError.__str__  # KeyError would put the message in quotes
+
+
+def unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Vectors scaled to length 1 along the last axis. Zero vectors stay zero."""
+    return vectors / _lengths(vectors)[..., None]
+
+
+def _lengths(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.maximum(np.sqrt(np.einsum("...d,...d", vectors, vectors)), np.float32(1e-30))
+
+
+class Vectors:
+    """Word vectors. A query goes through the tokenizer they were trained with, so "Paris" can find "paris".
+
+    Args:
+        vocab: The words, most frequent first.
+        matrix: (words, dim), in the vocabulary's order.
+    """
+
+    def __init__(self, vocab: Vocabulary, matrix: NDArray[np.float32]) -> None:
+        self.vocab = vocab
+        self.matrix = matrix
+
+    @property
+    def words(self) -> list[str]:
+        return self.vocab.words
+
+    @property
+    def dim(self) -> int:
+        return self.matrix.shape[1]
+
+    def __len__(self) -> int:
+        return len(self.vocab)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self):,} words, {self.dim} dimensions>"
+
+    def __contains__(self, word: str) -> bool:
+        return self.row(word) is not None
+
+    def __getitem__(self, word: str) -> NDArray[np.float32]:
+        if (row := self.row(word)) is None:
+            alike = [known for known in self.words[:50_000] if known[:1].lower() == word[:1].lower()]
+            hint = "".join(f" Did you mean {near}?" for near in get_close_matches(word, alike, n=1))
+            raise UnknownWordError(f"'{word}' is not in the vocabulary.{hint}")
+        return self.matrix[row]
+
+    def row(self, word: str) -> int | None:
+        """The word's row in `matrix`, if it has one."""
+        if word not in self.vocab and len(tokens := self.vocab.tokenizer(word)) == 1:
+            word = tokens[0]
+        return self.vocab.index.get(word)
+
+    def lookup(self, tokens: Sequence[str]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        """Each token's vector, or else its lower-case form's, or else zeros: (n, dim). Also which were found."""
+        index, normalise = self.vocab.index, self.vocab.tokenizer.normalise
+
+        def fall_back(token: str) -> int:
+            return index.get(token, index.get(token.lower(), -1))
+
+        rows = np.array([index[t] if t in index else fall_back(normalise(t)) for t in tokens], np.intp)
+        return self.matrix[rows] * (rows >= 0)[:, None], rows >= 0
+
+    def similarity(self, first: str, second: str) -> float:
+        """The cosine between two words."""
+        return float(unit(self[first]) @ unit(self[second]))
+
+    def neighbors(self, word: str, count: int = 10) -> Ranking:
+        """The nearest words, each with its cosine."""
+        return self._best(self._cosines(self[word]), count, asked=[word])
+
+    def analogy(self, a: str, b: str, c: str, count: int = 10) -> Ranking:
+        """Answers "a is to b as c is to what?": the words nearest to b - a + c, each with its cosine."""
+        return self._best(
+            self._cosines(unit(self[b]) - unit(self[a]) + unit(self[c])), count, asked=[a, b, c]
+        )
+
+    def export(self, path: str | Path, format: VectorFormat | None = None, overwrite: bool = False) -> None:
+        """Writes a file for other tools. By default it is word2vec's text, or its binary form for a .bin name."""
+        path = Path(path).expanduser()
+        if path.exists() and not overwrite:
+            raise WordlabError(
+                f"{path} exists. Choose another name, or replace it with --force (overwrite=True)."
+            )
+        write_vectors(path, self.words, self.matrix, format)
+
+    @cached_property
+    def _row_lengths(self) -> NDArray[np.float32]:
+        return _lengths(self.matrix)
+
+    def _cosines(self, vector: NDArray[np.float32]) -> NDArray[np.float32]:
+        return self.matrix @ unit(vector) / self._row_lengths
+
+    def _best(self, scores: NDArray[np.float32], count: int, asked: Sequence[str]) -> Ranking:
+        left_out = {row for word in asked if (row := self.row(word)) is not None}
+        scores[list(left_out)] = -np.inf
+        count = max(0, min(count, len(self) - len(left_out)))
+        rows = np.argpartition(-scores, count - 1)[:count]
+        return [(self.words[row], float(scores[row])) for row in rows[np.argsort(-scores[rows])]]
+
+    def save(self, folder: Path) -> None:
+        self.vocab.save(folder)
+        save_file({"matrix": np.ascontiguousarray(self.matrix)}, folder / "vectors.safetensors")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(Vocabulary.load(folder), load_file(folder / "vectors.safetensors")["matrix"])
+
+    @classmethod
+    def read(cls, path: str | Path, encoding: str = "utf-8") -> Self:
+        """Reads a word2vec (text or binary), GloVe or fastText .vec file, compressed or not."""
+        words, matrix = read_vectors(Path(path), encoding)
+        return cls(Vocabulary(words), matrix)
