@@ -112,9 +112,7 @@ def read_rows(path: str | Path, encoding: str = "utf-8") -> Iterator[list[str]]:
                     )
                 yield row[:width]
         except csv.Error as error:
-            raise WordlabError(
-                f"{path}, line {reader.line_num}: a double quote is out of place ({error})."
-            ) from None
+            raise WordlabError(f"{path}, line {reader.line_num}: a double quote is out of place ({error}).") from None
 
 
 def _join_at_stray_returns(pieces: Iterable[str]) -> Iterator[str]:
@@ -197,9 +195,7 @@ def _read_parquet(path: str | Path) -> Iterator[Record]:
 def _from_arrow(batches: Iterable[Any], features: Mapping[str, Any]) -> Iterator[Record]:
     """Hugging Face stores a class as its number, and -1 for a missing one, which becomes None."""
     inner = {column: getattr(feature, "feature", feature) for column, feature in features.items()}
-    classes = {
-        column: dict(enumerate(kind.names)) for column, kind in inner.items() if hasattr(kind, "names")
-    }
+    classes = {column: dict(enumerate(kind.names)) for column, kind in inner.items() if hasattr(kind, "names")}
     for batch in batches:
         for record in batch.to_pylist():
             for column, names in classes.items():

@@ -1,0 +1,59 @@
+"""`wordlab tag`."""
+
+import sys
+from itertools import cycle
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wordlab.cli.lines import (
+    EncodingOption,
+    FileArgument,
+    JsonOption,
+    RunArgument,
+    line_batches,
+    load_for,
+    print_json,
+)
+from wordlab.text.files import STDIN
+
+if TYPE_CHECKING:
+    from wordlab.tasks.tagging.predictor import TaggedText
+
+COLOURS = ["cyan", "green", "yellow", "magenta", "blue", "red"]
+
+
+def tag(
+    run: RunArgument,
+    file: FileArgument = STDIN,
+    pretokenized: Annotated[bool, typer.Option("--pretokenized", help="Split on white space only.")] = False,
+    as_json: JsonOption = False,
+    encoding: EncodingOption = "utf-8",
+) -> None:
+    """Tag each line of text: highlighted on a terminal, as CoNLL columns in a pipe."""
+    predictor = load_for("tag", run)
+    tags = predictor.model.tags
+    colours = dict(zip(tags.kinds, cycle(COLOURS), strict=False))
+    on_terminal = sys.stdout.isatty()
+    for lines in line_batches(file, encoding):
+        for line, tagged in zip(lines, predictor.tag(lines, pretokenized), strict=True):
+            if as_json:
+                print_json(vars(tagged) | {"entities": list(map(vars, tagged.entities))})
+            elif on_terminal:
+                print(_highlight(line, tagged, colours, tags.entities))
+            else:
+                print("".join(map("{}\t{}\n".format, tagged.tokens, tagged.tags)))
+
+
+def _highlight(line: str, tagged: "TaggedText", colours: dict[str, str], entities: bool) -> str:
+    """The line as it was written, with each entity (or each token, for plain tags) coloured and named."""
+    marks = [((entity.start, entity.end), entity.type) for entity in tagged.entities]
+    pieces, done = [], 0
+    for (start, end), kind in marks if entities else zip(tagged.offsets, tagged.tags, strict=True):
+        words = typer.style(line[start:end], fg=colours[kind], bold=True)
+        pieces += [line[done:start], words, typer.style(f"/{kind}", fg=colours[kind], dim=True)]
+        done = end
+    return "".join([*pieces, line[done:]])
+
+
+COMMANDS = [tag]

@@ -1,0 +1,24 @@
+"""Batches of sequences that are alike in length, so that little work is spent on padding."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def batches_by_length(
+    lengths: NDArray[np.int64], tokens: int, rng: np.random.Generator | None = None
+) -> list[NDArray[np.int64]]:
+    """The numbers of the sequences in each batch. Empty sequences are left out.
+
+    Args:
+        lengths: The length of each sequence.
+        tokens: The most that a batch holds, padding included, unless one sequence alone is longer.
+        rng: Shuffles sequences of equal length, and the batches. Their number stays the same.
+    """
+    order = rng.permutation(len(lengths)) if rng else np.arange(len(lengths))
+    order = order[np.argsort(-lengths[order], kind="stable")][: np.count_nonzero(lengths)]
+    batches = []
+    while len(order):
+        size = max(1, tokens // lengths[order[0]])
+        batches.append(order[:size])
+        order = order[size:]
+    return [batches[index] for index in rng.permutation(len(batches))] if rng else batches

@@ -1,0 +1,83 @@
+"""Tagging text with a trained model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, overload
+
+import numpy as np
+import torch
+
+from wordlab.data.lengths import batches_by_length
+from wordlab.tasks.tagging.tokens import Sentences, Tokens
+from wordlab.text.tags import find_spans
+from wordlab.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from wordlab.tasks.tagging.model import Tagger
+
+SCORING_TOKENS = 4096
+"""Tokens in a batch that is only being tagged."""
+
+
+@dataclass
+class Entity:
+    """`text` is `line[start:end]` of the line that it was found in."""
+
+    text: str
+    type: str
+    start: int
+    end: int
+
+
+@dataclass
+class TaggedText:
+    """One text's tokens, their tags (IOB2 for entities) and character offsets, and its entities."""
+
+    tokens: list[str]
+    tags: list[str]
+    offsets: list[tuple[int, int]]
+    entities: list[Entity]
+
+
+class TagPredictor:
+    """What `wordlab.load` returns for a tagger."""
+
+    def __init__(self, model: "Tagger") -> None:
+        self.model = model.eval()
+
+    @overload
+    def tag(self, texts: str, pretokenized: bool = False) -> TaggedText: ...  # type: ignore[overload-overlap]
+    @overload
+    def tag(self, texts: Sequence[str], pretokenized: bool = False) -> list[TaggedText]: ...
+
+    def tag(self, texts: str | Sequence[str], pretokenized: bool = False) -> TaggedText | list[TaggedText]:
+        """Tags a text, or each of many. With `pretokenized`, only white space parts tokens."""
+        if isinstance(texts, str):
+            return self.tag([texts], pretokenized)[0]
+        texts = list(texts)
+        tokenizer = Tokenizer("whitespace") if pretokenized else self.model.embedding.vocab.tokenizer
+        offsets = list(map(tokenizer.spans, texts))
+        tokens = [[text[start:end] for start, end in spans] for text, spans in zip(texts, offsets, strict=True)]
+        return [
+            TaggedText(words, tags, spans, self._entities(text, tags, spans))
+            for text, words, tags, spans in zip(texts, tokens, self.tag_tokens(tokens), offsets, strict=True)
+        ]
+
+    @torch.inference_mode()
+    def tag_tokens(self, sentences: Sequence[Sequence[str]]) -> list[list[str]]:
+        """The tags of sentences that are lists of tokens."""
+        encoded = Sentences(sentences, self.model.embedding)
+        device = self.model.allowed.device
+        vectors = self.model.embedding(Tokens(*(table.to(device) for table in encoded.types)))
+        classes = np.empty(encoded.lengths.sum(), np.int64)
+        for rows in batches_by_length(encoded.lengths, SCORING_TOKENS):
+            lengths = torch.as_tensor(encoded.lengths[rows], device=device)
+            classes[encoded.positions(rows)] = self.model.decode(encoded.pick(vectors, rows), lengths).cpu().numpy()
+        return encoded.split(np.array(self.model.tags.names, object)[classes].tolist())
+
+    def _entities(self, text: str, tags: list[str], offsets: list[tuple[int, int]]) -> list[Entity]:
+        entities = []
+        for first, after, kind in find_spans(tags) if self.model.tags.entities else ():
+            start, end = offsets[first][0], offsets[after - 1][1]
+            entities.append(Entity(text[start:end], kind, start, end))
+        return entities

@@ -1,0 +1,188 @@
+"""Tagged sentences in CoNLL's layout: a token on each line, and a blank line after each sentence."""
+
+import csv
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+
+from wordlab.errors import WordlabError
+from wordlab.text.files import format_suffix, read_lines
+from wordlab.text.records import find_column, find_dialect
+from wordlab.text.tags import OUTSIDE, marks_spans, split_tag
+
+log = logging.getLogger(__name__)
+
+TOKEN_NAMES = ["tokens", "token", "words", "word", "form", "text"]
+TAG_NAMES = ["ner_tags", "ner", "tags", "tag", "labels", "label", "upos", "pos_tags", "pos"]
+CONLLU = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
+
+# "# sent_id = 1" is a comment. "#Paris B-LOC" and "# O" are tokens.
+_COMMENT = re.compile(r"#\s*[\w. -]+ =( |$)|# *new(doc|par)\b|# +[^\s]+ +[^\t]*\t")
+_ALL_QUOTED = re.compile(r'"[^\t]+"(\t"[^\t]+")+')
+_CONLLU_ID = re.compile(r"\d+([-.]\d+)?")
+
+
+@dataclass
+class _Table:
+    """A file's rows, each with its line number and the number of its sentence."""
+
+    path: str | Path
+    rows: list[tuple[str, ...]]  # The garbage collector skips tuples, which halves the reading time.
+    lines: list[int]
+    sentences: list[int]
+
+    def keep(self, wanted: Sequence[bool]) -> None:
+        for values in (self.rows, self.lines, self.sentences):
+            values[:] = [value for value, kept in zip(values, wanted, strict=True) if kept]
+
+    def column(self, index: int) -> list[str]:
+        return list(map(itemgetter(index), self.rows))
+
+
+def read_columns(
+    path: str | Path, encoding: str = "utf-8", text: str | int | None = None, label: str | int | None = None
+) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Each sentence's place in the file, its tokens, and its tags as they are written.
+
+    Args:
+        path: A file of columns split by tabs or spaces, or a CoNLL-U file.
+        encoding: Its encoding, if it has no byte order mark.
+        text: The column of tokens, by name or by number from 1. Found if None.
+        label: The column of tags, likewise.
+    """
+    table = _read_table(path, encoding)
+    names = _take_header(table, text, label)
+    _drop_free_comments(table)
+    if not table.rows:
+        return
+    if not names and len(table.rows[0]) == len(CONLLU) and all(map(_CONLLU_ID.fullmatch, table.column(0))):
+        # "1-2" and "1.1" are contractions and elided words, which the words' own lines already cover.
+        table.keep([row[0].isdigit() for row in table.rows])
+        names = CONLLU
+    names = names[: len(table.rows[0])]
+    tokens, tags = map(table.column, _choose_columns(table, names, text, label))
+    start = 0
+    for _, members in groupby(table.sentences):
+        end = start + len(list(members))
+        yield f"{path}, the sentence at line {table.lines[start]}", tokens[start:end], tags[start:end]
+        start = end
+
+
+def _read_table(path: str | Path, encoding: str) -> _Table:
+    table = _Table(path, [], [], [])
+    lines = list(read_lines(path, encoding))
+    suffix = format_suffix(path)
+    if suffix in {".csv", ".tsv"} and (dialect := find_dialect(lines[:200], suffix))["delimiter"] != "\t":
+        lines = ["\t".join(next(csv.reader([line], **dialect), [])) for line in lines]
+    sentence, in_sentence = 0, False
+    for number, raw in enumerate(lines, start=1):
+        line = raw.rstrip().lstrip(" ")
+        if not line or line.startswith("-DOCSTART-"):
+            sentence, in_sentence = sentence + 1, False
+        elif in_sentence or line[0] != "#" or not _COMMENT.match(line):
+            table.rows.append(tuple(_cells(line)))
+            table.lines.append(number)
+            table.sentences.append(sentence)
+            in_sentence = line[0] != "#" or in_sentence
+    return table
+
+
+def _cells(line: str) -> list[str]:
+    """Only tabs and plain spaces part columns: a token may hold a no-break space."""
+    if "\t" not in line:
+        return [cell for cell in line.split(" ") if cell]
+    # A quote is a token like any other, unless a spreadsheet has doubled it or has quoted every cell.
+    quoted = '"' in line and ('\t""""\t' in f"\t{line}\t" or _ALL_QUOTED.fullmatch(line))
+    cells = next(csv.reader([line], delimiter="\t")) if quoted else line.split("\t")
+    return [cell.strip(" ") for cell in cells] if " " in line else cells
+
+
+def _drop_free_comments(table: _Table) -> None:
+    """Drops the lines that start with # and do not fit the table, and refuses any other misfit."""
+    plain = [row for row in table.rows if not row[0].startswith("#")] or table.rows
+    widths = list(map(len, plain))
+    width = max(set(widths), key=widths.count, default=0)
+    tags = set(map(itemgetter(-1), plain))
+    wanted = [True] * len(table.rows)
+    for index, row in enumerate(table.rows):
+        if len(row) == width and (row[0] != "#" or row[-1] in tags):
+            continue
+        leads = index == 0 or table.sentences[index - 1] != table.sentences[index] or not wanted[index - 1]
+        if leads and row[0].startswith("#") and (len(row) != width or not _is_tag(row[-1])):
+            wanted[index] = False
+        elif len(row) != width:
+            raise WordlabError(
+                f"{table.path}, line {table.lines[index]}: expected {width} columns, found {len(row)}. "
+                "Each line holds a token and its tags; part them with tabs if a token holds a space."
+            )
+    if not all(wanted):
+        table.keep(wanted)
+    if width == 1:
+        raise WordlabError(f"{table.path} has one column. Expected a token and its tag, parted by a tab or space.")
+
+
+def _is_tag(cell: str) -> bool:
+    return cell == "#" or bool(split_tag(cell)[0])
+
+
+def _take_header(table: _Table, text: str | int | None, label: str | int | None) -> list[str]:
+    """Removes a row that names the columns of tokens and tags, with any title above it, and returns it."""
+    wanted = [
+        {name.casefold()} if isinstance(name, str) else set(usual)
+        for name, usual in ((text, TOKEN_NAMES), (label, TAG_NAMES))
+    ]
+    for index, row in enumerate(table.rows[:5]):
+        if all(names.intersection(map(str.casefold, row)) for names in wanted):
+            table.keep([at > index and other != row for at, other in enumerate(table.rows)])
+            return list(row)
+    return []
+
+
+def _choose_columns(
+    table: _Table, names: list[str], text: str | int | None, label: str | int | None
+) -> tuple[int, int]:
+    token = _named_column(table, names, text, TOKEN_NAMES, "data.text")
+    tag = _named_column(table, names, label, TAG_NAMES, "data.label")
+    if token is not None and tag is not None:
+        return token, tag
+    free = [index for index in range(len(table.rows[0])) if index not in (token, tag)]
+    values = {index: set(table.column(index)) for index in free}
+    if len(table.rows[0]) > 2:
+        free = [i for i in free if not values[i] <= {"_", "-", ""} and not _is_numbering(table, i)]
+    with_spans = [index for index in free if values[index] == {OUTSIDE} or marks_spans(values[index])]
+    if token is None:
+        token = next((index for index in free if index not in with_spans), free[0] if free else None)
+    if tag is None:
+        others = [index for index in free if index != token]
+        candidates = [index for index in others if index in with_spans] or others
+        # Beside a column of entities, as in CoNLL-2003, noun phrases are an input and not the answer.
+        candidates = [i for i in candidates if not values[i] & {"B-NP", "I-NP"}] or candidates
+        tag = candidates[0] if len(candidates) == 1 else None
+    if token is None or tag is None:
+        cells = ", ".join(f"{number} is '{cell}'" for number, cell in enumerate(table.rows[0], start=1))
+        raise WordlabError(
+            f"{table.path}: set {'data.text' if token is None else 'data.label'} to the number of the column "
+            f"of {'tokens' if token is None else 'tags'}. On line {table.lines[0]}, column {cells}."
+        )
+    if len(table.rows[0]) > 2:
+        log.info("%s: tokens from column %d, tags from column %d.", table.path, token + 1, tag + 1)
+    return token, tag
+
+
+def _named_column(
+    table: _Table, names: list[str], wanted: str | int | None, usual: list[str], setting: str
+) -> int | None:
+    """The column that a setting or a usual name points to."""
+    if wanted is None and not any(name.casefold() in usual for name in names):
+        return None
+    names = names or [str(number + 1) for number in range(len(table.rows[0]))]
+    return names.index(find_column(names, wanted, usual, f"{setting} (for {table.path})"))
+
+
+def _is_numbering(table: _Table, index: int) -> bool:
+    """Whether a column only numbers the tokens, or their sentences."""
+    return all(row[index].isdecimal() for row in table.rows)

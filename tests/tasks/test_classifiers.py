@@ -1,0 +1,188 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import confusion_matrix, f1_score
+
+import wordlab
+from wordlab.errors import WordlabError
+from wordlab.registry import lookup
+from wordlab.text.labels import Labels
+from wordlab.text.ngrams import NgramBag, ngrams
+from wordlab.text.tokenizer import Tokenizer
+from wordlab.text.vocabulary import Vocabulary
+from wordlab.vectors import Vectors
+
+WORDS = [f"w{number}" for number in range(240)]
+MATRIX = np.random.default_rng(0).normal(1, [3, 1, 1, 0.3], (len(WORDS), 4)).astype(np.float32)
+VALUES = MATRIX @ [1, -2, 0, 5] + np.random.default_rng(1).normal(0, 2, len(WORDS))
+
+
+def train(folder, *overrides):
+    return wordlab.train([f"run_dir={folder / 'run'}", "logger=none", *overrides])
+
+
+def train_on_words(folder, labels, *overrides):
+    """Trains on the first 200 words, and deletes the data and the vectors."""
+    (data := folder / "data").mkdir()
+    Vectors(Vocabulary(WORDS), MATRIX).export(data / "vectors.txt")
+    (data / "train.csv").write_text("word,label\n" + "".join(map("{},{}\n".format, WORDS[:200], labels)))
+    run = train(folder, f"data.train={data / 'train.csv'}", f"model.vectors={data / 'vectors.txt'}", *overrides)
+    shutil.rmtree(data)
+    return run
+
+
+def untrained(name, labels, **settings):
+    torch.manual_seed(0)
+    bag = NgramBag.from_texts([WORDS[:9]], Tokenizer(), order=2, min_count=1, max_size=None)
+    vectors = Vectors(Vocabulary(WORDS), MATRIX)
+    model = lookup("model", name)(Vocabulary(WORDS[:9]), bag, Labels.from_values(labels), vectors=vectors, **settings)
+    for parameter in model.parameters():
+        torch.nn.init.normal_(parameter)
+    return model.double().eval()
+
+
+def batch(model, *texts):
+    found = model.features.encode(texts).batch(np.arange(len(texts)))
+    return found._replace(vectors=found.vectors.double().requires_grad_())
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("mlp"), "model=mlp", "trainer.max_epochs=2")
+
+
+def test_mlp_learns_the_sample_and_says_which_head_it_chose(run):
+    assert run.metrics["test/accuracy"] > 0.95
+    assert "multiclass head: there are 3 different labels" in next(run.folder.glob("*.log")).read_text()
+    assert (run.folder / "figures" / "confusion.png").exists()
+
+
+def test_classify_answers_line_for_line(run, cli):
+    text = "My uncle sang with a cat.\n\nWhat is the yen worth?\n"
+    family, empty, money = (
+        line.split("\t") for line in cli("classify", run.folder, "--top", "3", stdin=text).stdout.splitlines()
+    )
+    assert (family[0], empty, money[0]) == ("family", [""], "money")
+    assert sum(map(float, money[1::2])) == pytest.approx(1, abs=1e-3)
+
+    rows = list(map(json.loads, cli("classify", run.folder, "--json", stdin=text).stdout.splitlines()))
+    assert [row["label"] for row in rows] == ["family", None, "money"]
+    alone = wordlab.load(run.folder).classify("What is the yen worth?")
+    assert rows[2]["probabilities"] == pytest.approx(alone.probabilities, abs=1e-6)
+
+
+def test_scores_and_confusion_agree_with_scikit_learn(tmp_path):
+    labels = np.array(["$low", "[mid]", "top$"])[np.digitize(VALUES, [0, 3])]
+    true = [*labels[200:-1], "new"]
+    (tmp_path / "test.txt").write_text("".join(map("__label__{} {}\n".format, true, WORDS[200:])))
+    run = train_on_words(tmp_path, labels, "model=linear", f"data.test={tmp_path / 'test.txt'}")
+
+    predicted = [found.label for found in wordlab.load(run.folder).classify(WORDS[200:])]
+
+    assert run.metrics["test/accuracy"] == np.mean(np.array(true) == predicted) > 0.5
+    assert run.metrics["test/f1"] == pytest.approx(f1_score(true, predicted, average="macro"))
+    expected = confusion_matrix(true, predicted)
+    cells = json.loads((run.folder / "tables" / "confusion.json").read_text())
+    assert [cell["count"] for cell in cells] == expected[expected > 0].tolist()
+
+
+def test_linear_regression_converges_to_least_squares(tmp_path):
+    run = train_on_words(
+        tmp_path,
+        1000 * VALUES,
+        "model=linear",
+        "data.holdout=0",
+        "data.batch_size=200",
+        "trainer.max_epochs=200",
+    )
+    expected = LinearRegression().fit(MATRIX[:200], 1000 * VALUES[:200]).predict(MATRIX[200:])
+    ours = [found.label for found in wordlab.load(run.folder).classify(WORDS[200:])]
+    assert ours == pytest.approx(expected, abs=1e-3 * expected.std())
+
+
+def test_logistic_regression_with_a_penalty_converges_to_scikit_learns(tmp_path):
+    labels = (VALUES > 3).astype(int)
+    settings = "data.holdout=0", "data.batch_size=200", "trainer.max_epochs=200", "model.l2=0.05"
+    predictor = wordlab.load(train_on_words(tmp_path, labels, "model=linear", *settings).folder)
+    inputs = (MATRIX - MATRIX.mean(0)) / np.sqrt(MATRIX.var(0).sum())
+    theirs = LogisticRegression(C=1 / (0.05 * 200), tol=1e-8).fit(inputs[:200], labels[:200])
+    ours = [found.probabilities["1"] for found in predictor.classify(WORDS[200:])]
+    assert ours == pytest.approx(theirs.predict_proba(inputs[200:])[:, 1], abs=1e-3)
+
+
+def test_a_setting_overrides_the_head(tmp_path):
+    stars = np.digitize(VALUES, [-2, 1, 4, 7]) + 1
+    run = train_on_words(tmp_path, stars, "model=mlp", "model.head=regression", "model.freeze=false", "model.bag=true")
+    assert run.metrics["test/correlation"] > 0.6
+    assert run.metrics["test/rmse"] < stars.std()
+
+
+def test_settings_that_need_vectors_are_refused_without_them(tmp_path):
+    with pytest.raises(WordlabError, match=r"model\.vectors"):
+        train(tmp_path, "model=linear", "model.bag=false")
+
+
+def test_ngrams_mark_the_ends_and_stem_long_words():
+    assert ngrams(["so", "so", "boring"], 2) == [
+        "so",
+        "boring",
+        " so",
+        "so so",
+        "so boring",
+        "boring ",
+        "borin\t",
+    ]
+
+
+def test_a_text_is_the_mean_of_the_words_that_have_a_vector():
+    model = untrained("linear", "ab", freeze=False)
+    first, second, both, none = model(batch(model, "w1", "w200", "W1 unknown w200", "unknown"))
+    torch.testing.assert_close(both, (first + second) / 2, atol=1e-6, rtol=0)
+    torch.testing.assert_close(none, model.layer.bias)
+
+
+HEADS = {
+    "regression": (["-1.5", "1.5"], lambda scores: 2 * (scores - 1)),
+    "binary": (["a", "b"], lambda scores: scores.sigmoid() - 1),
+    "multiclass": (["a", "b", "c"], lambda scores: scores.softmax(0) - torch.tensor([0, 0, 1])),
+}
+
+
+@pytest.mark.parametrize("head", HEADS)
+def test_each_head_has_its_closed_form_gradients(head):
+    labels, error = HEADS[head]
+    model = untrained("linear", labels, head=head, l2=0.1)
+    texts = batch(model, "w1 w2")
+    model.loss(model(texts), model.targets(labels[-1:])).backward()
+
+    x, w = texts.vectors[0], model.layer.vector_weight.T
+    d = error(w @ x + model.layer.bias)
+    torch.testing.assert_close(texts.vectors.grad[0], w.T @ d)
+    torch.testing.assert_close(model.layer.vector_weight.grad.T, d.outer(x) + 0.1 * w)
+    torch.testing.assert_close(model.layer.bias.grad, d)
+
+
+DERIVATIVES = {
+    "sigmoid": lambda a: a * (1 - a),
+    "tanh": lambda a: 1 - a**2,
+    "relu": lambda a: (a > 0).double(),
+}
+
+
+@pytest.mark.parametrize("activation", DERIVATIVES)
+def test_a_hidden_layers_error_comes_back_through_the_weights(activation):
+    labels, error = HEADS["multiclass"]
+    model = untrained("mlp", labels, hidden=6, activation=activation)
+    texts = batch(model, "w1 w2")
+    model.loss(model(texts), model.targets(["c"])).backward()
+
+    x, (top,) = texts.vectors[0], model.layers
+    a = getattr(torch, activation)(x @ model.first.vector_weight + model.first.bias)
+    d = error(top.weight @ a + top.bias)
+    hidden_error = top.weight.T @ d * DERIVATIVES[activation](a)
+    torch.testing.assert_close(top.weight.grad, d.outer(a))
+    torch.testing.assert_close(model.first.vector_weight.grad.T, hidden_error.outer(x))
