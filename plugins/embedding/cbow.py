@@ -21,9 +21,7 @@ class CBOW(Word2Vec):
 
     defaults = {"optimizer.lr": 0.05}
 
-    def __init__(
-        self, vocab: Vocabulary, *, context: Literal["mean", "sum"] = "mean", **settings: Any
-    ) -> None:
+    def __init__(self, vocab: Vocabulary, *, context: Literal["mean", "sum"] = "mean", **settings: Any) -> None:
         super().__init__(vocab, **settings)
         self.context = context
 

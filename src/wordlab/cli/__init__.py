@@ -1,5 +1,7 @@
 """The command line: arguments in, tables out. Its modules import nothing heavy until a command runs."""
 
+import atexit
+import gc
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -19,15 +21,16 @@ def make_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for name in sorted(
-        (module.name for module in pkgutil.iter_modules(__path__)), key=lambda name: name != "runs"
-    ):
+    for name in sorted((module.name for module in pkgutil.iter_modules(__path__)), key=lambda name: name != "runs"):
         for command in getattr(import_module(f"{__name__}.{name}"), "COMMANDS", []):
             app.command(command.__name__.rstrip("_").replace("_", "-"))(command)
     return app
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Torch and Lightning bring a million objects, which the collector would walk again and again, and at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         make_app()(arguments, prog_name="wordlab")
     except (WordlabError, OSError) as error:

@@ -14,20 +14,14 @@ if TYPE_CHECKING:
 
 Overrides = Annotated[
     list[str] | None,
-    typer.Argument(
-        metavar="[KEY=VALUE]...", help="Such as model=cbow data.train=corpus.txt.", show_default=False
-    ),
+    typer.Argument(metavar="[KEY=VALUE]...", help="Such as model=cbow data.train=corpus.txt.", show_default=False),
 ]
 
 
 def train(
     overrides: Overrides = None,
-    multirun: Annotated[
-        bool, typer.Option("--multirun", "-m", help="Sweep over values like seed=1,2,3.")
-    ] = False,
-    config_dir: Annotated[
-        Path | None, typer.Option("--config-dir", "-cd", help="Your own conf/ folder.")
-    ] = None,
+    multirun: Annotated[bool, typer.Option("--multirun", "-m", help="Sweep over values like seed=1,2,3.")] = False,
+    config_dir: Annotated[Path | None, typer.Option("--config-dir", "-cd", help="Your own conf/ folder.")] = None,
     config_path: Annotated[
         Path | None, typer.Option("--config-path", "-cp", help="Start from the config.yaml in this folder.")
     ] = None,
@@ -63,9 +57,7 @@ def train(
 
 
 def evaluate(
-    source: Annotated[
-        Path, typer.Argument(help="A run folder, or a file of word vectors.", show_default=False)
-    ],
+    source: Annotated[Path, typer.Argument(help="A run folder, or a file of word vectors.", show_default=False)],
     overrides: Overrides = None,
     json: JsonOption = False,
 ) -> None:
@@ -79,12 +71,8 @@ def _print_scores(scores: Any) -> None:
 
 def _print_jobs(jobs: "list[Job]") -> None:
     shared = set.intersection(*(set(job.overrides) for job in jobs))
-    headlines = [
-        [key for key in job.run.metrics if key.startswith("test/")][:1] + ["train/seconds"]
-        for job in jobs
-        if job.run
-    ]
-    keys = sorted({key for found in headlines for key in found})
+    scored = [[key for key in job.run.metrics if key.startswith("test/")] for job in jobs if job.run]
+    keys = [*sorted({found[0] for found in scored if found}), "train/seconds"]
     rows = [
         [
             " ".join(override for override in job.overrides if override not in shared),

@@ -8,9 +8,7 @@ import typer
 from wordlab.cli.lines import EncodingOption, JsonOption, print_json
 from wordlab.cli.tables import print_table
 
-SourceArgument = Annotated[
-    Path, typer.Argument(help="A run folder, or a file of word vectors.", show_default=False)
-]
+SourceArgument = Annotated[Path, typer.Argument(help="A run folder, or a file of word vectors.", show_default=False)]
 CountOption = Annotated[int, typer.Option("--count", "-n", min=1, help="How many words to list.")]
 
 
@@ -43,9 +41,7 @@ def export(
     output: Annotated[Path, typer.Argument(help="The file to write; .gz, .bz2 and .xz are compressed.")],
     format: Annotated[
         Literal["word2vec", "word2vec-binary", "glove", "projector"] | None,
-        typer.Option(
-            help="Default: word2vec-binary for a .bin file, else word2vec. projector writes a folder."
-        ),
+        typer.Option(help="Default: word2vec-binary for a .bin file, else word2vec. projector writes a folder."),
     ] = None,
     encoding: EncodingOption = "utf-8",
     force: Annotated[bool, typer.Option("--force", help="Replace OUTPUT if it exists.")] = False,

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wordlab import sample
 from wordlab.data.module import DataModule, Split
 from wordlab.data.token_cache import BLOCK, TokenizedText, tokenize
 from wordlab.data.token_stream import TokenStream
@@ -14,6 +13,7 @@ from wordlab.errors import WordlabError
 from wordlab.registry import register
 from wordlab.sample.corpus import sentences
 from wordlab.settings import Fraction, NonNegativeInt, PositiveInt, Source
+from wordlab.storage import cached_text
 from wordlab.text.records import find_sources
 from wordlab.text.tokenizer import Tokenizer, TokenizerKind
 from wordlab.text.vocabulary import LINE_END, Vocabulary
@@ -71,9 +71,7 @@ class Corpus(DataModule):
     @classmethod
     def check_settings(cls, settings: Mapping[str, Any]) -> None:
         if settings["holdout"] > 0.4:
-            raise WordlabError(
-                "data.holdout is cut out twice, for valid and for test, so it can be 0.4 at most."
-            )
+            raise WordlabError("data.holdout is cut out twice, for valid and for test, so it can be 0.4 at most.")
 
     def prepare(self, parts: Mapping[str, Any] | None = None) -> None:
         if parts:
@@ -82,16 +80,14 @@ class Corpus(DataModule):
         splits: dict[Split, tuple[Pieces, list[str]]] = {}
         only_test = parts and self.sources["test"]
         if not only_test and not self.sources["train"]:
-            self.sources["train"] = sample.as_file("sample.txt", sentences(SAMPLE_SENTENCES, seed=0))
+            self.sources["train"] = cached_text("sample.txt", sentences(SAMPLE_SENTENCES, seed=0))
         for split, source in self.sources.items():
             if source and (split == "test" or not only_test):
                 ids, words = self._read(source)
                 splits[split] = [ids], words
         if not only_test:
             (ids,), words = splits["train"]
-            missing: list[Split] = [
-                split for split in ("valid", "test") if self.holdout and split not in splits
-            ]
+            missing: list[Split] = [split for split in ("valid", "test") if self.holdout and split not in splits]
             splits |= {split: (pieces, words) for split, pieces in self._cut(ids, missing).items()}
         if not parts:
             counts = _count(*splits["train"])
@@ -115,9 +111,7 @@ class Corpus(DataModule):
             return {"train": [ids]}
         size = min(int(self.holdout * len(ids)), MOST_HELD_OUT)
         if size < 2:
-            raise WordlabError(
-                f"{len(ids)} tokens are too few to hold any out. Give data.valid and data.test."
-            )
+            raise WordlabError(f"{len(ids)} tokens are too few to hold any out. Give data.valid and data.test.")
         start = int(np.random.default_rng(self.split_seed).integers(len(ids) - size * len(held_out)))
         cuts = [_line_start(ids, start + size * at, reach=size // 2) for at in range(len(held_out) + 1)]
         before, *middle, after = np.split(ids, cuts)

@@ -2,9 +2,11 @@
 
 from array import array
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,27 +27,27 @@ _LINE_MARK = "\0"  # no text holds it, and splitting at white space leaves it st
 
 
 class TokenizedText(NamedTuple):
-    ids: NDArray[
-        np.int32
-    ]  # memory-mapped: an index into `words` for each token, and LINE_END after each line
+    ids: NDArray[np.int32]  # memory-mapped: an index into `words` for each token, and LINE_END after each line
     words: list[str]  # every distinct token, however rare, in order of first use
 
 
-def tokenize(
-    sources: dict[str | Path, str], tokenizer: Tokenizer, encoding: str, column: str | None
-) -> TokenizedText:
+def tokenize(sources: dict[str | Path, str], tokenizer: Tokenizer, encoding: str, column: str | None) -> TokenizedText:
     """The tokens of some files or datasets, each given with the hash of its content."""
 
     def build(folder: Path) -> None:
+        import pyarrow
+
         numbering = _Numbering(tokenizer)
-        with (folder / "ids").open("wb") as file:
-            for block in _blocks(text for source in sources for text in _texts(source, encoding, column)):
-                file.write(numbering(block).data)
+        blocks = _blocks(text for source in sources for text in _texts(source, encoding, column))
+        with (folder / "ids").open("wb") as file, ThreadPoolExecutor(1) as splitter:
+            # The next block is split while this one is numbered.
+            for split, _ in pairwise(chain((splitter.submit(_split, block) for block in blocks), [None])):
+                file.write(numbering(*split.result()).data)  # type: ignore[union-attr]
+            splitter.submit(pyarrow.default_memory_pool().release_unused)
         write_json(folder / "words.json", list(numbering.words), indent=None)
 
     contents = [
-        (format_suffix(source) if isinstance(source, Path) else "", digest)
-        for source, digest in sources.items()
+        (format_suffix(source) if isinstance(source, Path) else "", digest) for source, digest in sources.items()
     ]
     folder = cached("tokens", [contents, asdict(tokenizer), encoding, column], build)
     words = read_json(folder / "words.json")
@@ -67,9 +69,7 @@ def _texts(source: str | Path, encoding: str, column: str | None) -> Iterator[st
             cut = max(map(text.rfind, " \n\t")) + 1
             rest = text[cut:]
             if len(rest) > LONGEST_RUN:
-                raise WordlabError(
-                    f"{source} has over {LONGEST_RUN:,} characters in a row with no space or line end."
-                )
+                raise WordlabError(f"{source} has over {LONGEST_RUN:,} characters in a row with no space or line end.")
             yield text[:cut]
         yield rest + "\n" * (last != "\n")
 
@@ -84,9 +84,7 @@ def _cells(source: str | Path, encoding: str, column: str | None) -> Iterator[st
         if isinstance(cell, list) and all(isinstance(token, str) for token in cell):
             cell = " ".join(cell)
         if not isinstance(cell, str | None):
-            raise WordlabError(
-                f"{source}, row {row}: '{name}' is not text. Choose the column with data.text."
-            )
+            raise WordlabError(f"{source}, row {row}: '{name}' is not text. Choose the column with data.text.")
         refuse_binary(cell or "", source)
         yield (cell or "").replace("\r\n", "\n").removesuffix("\n") + "\n"
 
@@ -122,17 +120,14 @@ class _Numbering(dict[bytes, int]):
         self.ids, self.ends = array("i", [LINE_END]), array("i", [0, 1])
 
     def __missing__(self, piece: bytes) -> int:
-        self.ids.extend(
-            [self.words.setdefault(word, len(self.words)) for word in self.tokenizer(piece.decode())]
-        )
+        self.ids.extend([self.words.setdefault(word, len(self.words)) for word in self.tokenizer(piece.decode())])
         self.ends.append(len(self.ids))
         self[piece] = len(self.ends) - 1
         return self[piece]
 
-    def __call__(self, block: str) -> NDArray[np.int32]:
+    def __call__(self, pieces: list[bytes], order: NDArray[np.int32]) -> NDArray[np.int32]:
         if len(self.ids) > _REMEMBERED:
             self._forget()
-        pieces, order = _split(block.replace("\n", f" {_LINE_MARK} "))
         places = np.fromiter(map(self.__getitem__, pieces), np.intp, len(pieces))
         ids, ends = np.frombuffer(self.ids, np.int32), np.frombuffer(self.ends, np.int32)
         starts, sizes = ends[places - 1], ends[places] - ends[places - 1]
@@ -141,13 +136,13 @@ class _Numbering(dict[bytes, int]):
         return ids.take(offsets + np.arange(len(offsets), dtype=np.int32))
 
 
-def _split(text: str) -> tuple[list[bytes], NDArray[Any]]:
+def _split(text: str) -> tuple[list[bytes], NDArray[np.int32]]:
     """The distinct pieces between white space, and the text as indices into them."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
     # Buffers go in and out because pa.array() and to_numpy() would import pandas.
-    data = text.encode(errors="replace")
+    data = text.replace("\n", f" {_LINE_MARK} ").encode(errors="replace")
     bounds = pa.py_buffer(np.array([0, len(data)], np.int32))
     whole = pa.StringArray.from_buffers(1, bounds, pa.py_buffer(data))
     encoded = pc.ascii_split_whitespace(whole).values.dictionary_encode()

@@ -73,8 +73,7 @@ def hydra_overrides(hydra: Hydra, overrides: Sequence[str]) -> list[str]:
 def compose(overrides: Sequence[str], source: ConfigSource) -> DictConfig:
     """What the config files and the overrides say, with gaps where the model's defaults will go."""
     with hydra_session(source) as hydra:
-        config = hydra.compose_config(source.primary, hydra_overrides(hydra, overrides), RunMode.RUN)
-    return config
+        return hydra.compose_config(source.primary, hydra_overrides(hydra, overrides), RunMode.RUN)
 
 
 def _store_plugins() -> None:
@@ -84,9 +83,7 @@ def _store_plugins() -> None:
         store.store(name, _schema(module, with_defaults=False), group="data")
     for name, model in registered("model").items():
         defaults = model.all_defaults()
-        choices = [
-            {f"override /{group}": defaults[group]} for group in GROUPS_A_MODEL_CHOOSES if group in defaults
-        ]
+        choices = [{f"override /{group}": defaults[group]} for group in GROUPS_A_MODEL_CHOOSES if group in defaults]
         node = {"defaults": ["_self_", *choices], "model": _schema(model, with_defaults=True)}
         store.store(name, node, group="model", package="_global_")
 

@@ -47,9 +47,7 @@ def _evaluate_model(run: Path, overrides: Sequence[str], keys: list[str]) -> dic
 
     config = complete(compose(overrides, ConfigSource(run, "config")))
     changed = {key.removeprefix("model.") for key in keys if key.startswith("model.")}
-    model = load_model(
-        run, {name: value for name, value in settings(config, "model").items() if name in changed}
-    )
+    model = load_model(run, {name: value for name, value in settings(config, "model").items() if name in changed})
     with process_settings(config):
         data = lookup("data", config["data"]["name"])(**settings(config, "data"))
         data.prepare(model.parts)

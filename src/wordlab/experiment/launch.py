@@ -106,9 +106,7 @@ def _as_overrides(sentences: Sentences) -> list[str]:
                 continue
             tokenised, line = True, " ".join(sentence)
             if spaced := [token for token in sentence if len(token.split()) > 1]:
-                raise WordlabError(
-                    f"The token '{spaced[0]}' holds a space. Join its words with an underscore."
-                )
+                raise WordlabError(f"The token '{spaced[0]}' holds a space. Join its words with an underscore.")
             yield line
 
     path = cached_text("sentences.txt", lines())

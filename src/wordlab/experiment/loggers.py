@@ -14,18 +14,14 @@ from wordlab.errors import WordlabError
 
 class NoLogger:
     @contextmanager
-    def open(
-        self, folder: Path, config: Mapping[str, Any], scores: Mapping[str, Any]
-    ) -> Iterator[list[Logger]]:
+    def open(self, folder: Path, config: Mapping[str, Any], scores: Mapping[str, Any]) -> Iterator[list[Logger]]:
         """Lightning's loggers for one run. By the end of the block, `scores` holds the final ones."""
         yield []
 
 
 class Csv:
     @contextmanager
-    def open(
-        self, folder: Path, config: Mapping[str, Any], scores: Mapping[str, Any]
-    ) -> Iterator[list[Logger]]:
+    def open(self, folder: Path, config: Mapping[str, Any], scores: Mapping[str, Any]) -> Iterator[list[Logger]]:
         history = CSVLogger(folder, name="history", version="")
         try:
             yield [history]
@@ -39,9 +35,7 @@ class TensorBoard(Csv):
             raise WordlabError("logger=tensorboard needs TensorBoard: pip install tensorboard")
 
     @contextmanager
-    def open(
-        self, folder: Path, config: Mapping[str, Any], scores: Mapping[str, Any]
-    ) -> Iterator[list[Logger]]:
+    def open(self, folder: Path, config: Mapping[str, Any], scores: Mapping[str, Any]) -> Iterator[list[Logger]]:
         board = TensorBoardLogger(folder, name="tensorboard", version="", default_hp_metric=False)
         with super().open(folder, config, scores) as history:
             yield [board, *history]
@@ -58,15 +52,11 @@ class Wandb(Csv):
         group: str | None = None,
         tags: Sequence[str] = (),
     ) -> None:
-        mode_in_use = mode or os.environ.get("WANDB_MODE") or "offline"
-        self.options: dict[str, Any] = dict(
-            mode=mode_in_use, project=project, entity=entity, group=group, tags=tags
-        )
+        self.mode: Any = mode or os.environ.get("WANDB_MODE") or "offline"
+        self.labels: dict[str, Any] = {"project": project, "entity": entity, "group": group, "tags": tags}
 
     @contextmanager
-    def open(
-        self, folder: Path, config: Mapping[str, Any], scores: Mapping[str, Any]
-    ) -> Iterator[list[Logger]]:
+    def open(self, folder: Path, config: Mapping[str, Any], scores: Mapping[str, Any]) -> Iterator[list[Logger]]:
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
         import wandb
 
@@ -76,7 +66,8 @@ class Wandb(Csv):
             disable_git=True,
             host="wordlab",
             save_code=False,
-            silent=self.options["mode"] != "online",
+            mode=self.mode,
+            silent=self.mode != "online",
             x_disable_machine_info=True,
             x_disable_meta=True,
             x_disable_stats=True,
@@ -90,7 +81,7 @@ class Wandb(Csv):
                 config=_shareable(config),
                 reinit="create_new",
                 settings=private,
-                **self.options,
+                **self.labels,
             )
         except wandb.Error as error:
             raise WordlabError(f"W&B could not start: {error}") from None

@@ -19,14 +19,10 @@ def for_hydra(override: str, groups: Collection[str]) -> str:
     Whether the key exists is checked later, where the right ones can be suggested.
     """
     key, equals, value = override.partition("=")
-    if key.startswith("~") or (
-        equals and (key.lstrip("+") in groups or key.startswith(("hydra.", "hydra/")))
-    ):
+    if key.startswith("~") or (equals and (key.lstrip("+") in groups or key.startswith(("hydra.", "hydra/")))):
         return override
     if not equals or not re.fullmatch(r"\+{0,2}[\w.]+", key, re.ASCII):
-        raise WordlabError(
-            f"'{override}' is not an override. Write KEY=VALUE, such as data.train=corpus.txt."
-        )
+        raise WordlabError(f"'{override}' is not an override. Write KEY=VALUE, such as data.train=corpus.txt.")
     return f"++{key.lstrip('+')}={_value(value)}"
 
 

@@ -37,9 +37,7 @@ def claim_folder(run_dir: str | None, label: str) -> Path:
     if run_dir is not None:
         folder = Path(run_dir).expanduser()
         if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-            raise WordlabError(
-                f"{folder} is not empty, and a run never overwrites anything. Set another run_dir."
-            )
+            raise WordlabError(f"{folder} is not empty, and a run never overwrites anything. Set another run_dir.")
         folder.mkdir(parents=True, exist_ok=True)
         return folder
     name = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{label}"
@@ -62,10 +60,10 @@ def save_model(model: "Model", run: Path) -> None:
         card = {"task": model.task, "model": model.name, "settings": model.settings, "parts": list(parts)}
         write_json(folder / "model.json", {"format": FORMAT} | card)
         names = _stored_names(model)
-        weights = {
-            name: tensor.contiguous() for name, tensor in model.state_dict().items() if names[name] == name
-        }
-        save_file(weights, folder / "weights.safetensors")
+        save_file(
+            {name: tensor.contiguous() for name, tensor in model.state_dict().items() if names[name] == name},
+            folder / "weights.safetensors",
+        )
         if isinstance(model, EmbeddingModel):
             parts = parts | {WORD_VECTORS: model.word_vectors()}  # so that queries need no torch
         for name, part in parts.items():
@@ -76,9 +74,7 @@ def save_model(model: "Model", run: Path) -> None:
 def _stored_names(model: "Model") -> dict[str, str]:
     """The name that each tensor is stored under. Tied weights are stored once, under their first name."""
     first: dict[int, str] = {}
-    return {
-        name: first.setdefault(id(tensor), name) for name, tensor in model.state_dict(keep_vars=True).items()
-    }
+    return {name: first.setdefault(id(tensor), name) for name, tensor in model.state_dict(keep_vars=True).items()}
 
 
 def load(source: str | Path | Run, encoding: str = "utf-8") -> Any:
@@ -129,9 +125,7 @@ def read_card(run: Path) -> dict[str, Any]:
     with _reading(run):
         card = read_json(path)
         if card["format"] > FORMAT:
-            raise WordlabError(
-                f"{run} was saved by a newer wordlab (format {card['format']}). Upgrade to open it."
-            )
+            raise WordlabError(f"{run} was saved by a newer wordlab (format {card['format']}). Upgrade to open it.")
         return {key: card[key] for key in ("task", "model", "settings", "parts")}
 
 

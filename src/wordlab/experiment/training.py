@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -58,13 +59,9 @@ def run(config: Config) -> Run:
 def _build_model(config: Config, data: DataModule) -> Model:
     cls, chosen = lookup("model", config["model"]["name"]), settings(config, "model")
     if missing := [name for name in cls.data_parts() if not hasattr(data, name)]:
-        raise WordlabError(
-            f"model={cls.name} is built from `{missing[0]}`, which {data.name} data does not give."
-        )
+        raise WordlabError(f"model={cls.name} is built from `{missing[0]}`, which {data.name} data does not give.")
     parts = {name: getattr(data, name) for name in cls.data_parts()}
-    parts |= {
-        name: load_vectors(chosen[name], data.encoding) for name in cls.vector_settings() if chosen[name]
-    }
+    parts |= {name: load_vectors(chosen[name], data.encoding) for name in cls.vector_settings() if chosen[name]}
     return cls.build(parts, chosen)
 
 
@@ -80,11 +77,7 @@ class _Training:
         started = time.perf_counter()
         model.learn(data, self.fit)
         seconds = sum(progress.seconds for _, progress in self.fitted) or time.perf_counter() - started
-        task = (
-            self.fitted[-1][0]
-            if self.fitted and self.fitted[-1][0].model is model
-            else self._task(model, data)
-        )
+        task = self.fitted[-1][0] if self.fitted and self.fitted[-1][0].model is model else self._task(model, data)
         if not all(parameter.isfinite().all() for parameter in model.parameters()):
             raise task.diverged("some weights are not finite")
         save_model(model, self.folder)
@@ -124,16 +117,17 @@ class _Training:
     def _callbacks(self, task: Task, valid: Batches | None) -> Iterator[Callback]:
         monitor = task.monitor if valid else None
         if self.config["trainer"].get("enable_checkpointing", True):
-            name = "best" if monitor else "last"
-            yield ModelCheckpoint(
-                self.folder / "checkpoints", name, monitor, mode=task.mode, enable_version_counter=False
-            )
+            folder = self.folder / "checkpoints"
+            if monitor:
+                yield ModelCheckpoint(folder, "best", monitor, mode=task.mode, enable_version_counter=False)
+            else:
+                yield ModelCheckpoint(
+                    folder, "last", train_time_interval=timedelta(minutes=5), enable_version_counter=False
+                )
         if self.config["patience"] and monitor:
             yield EarlyStopping(monitor, patience=self.config["patience"], mode=task.mode, check_finite=False)
         elif self.config["patience"] and not task.monitor:
-            raise WordlabError(
-                f"The {task.name} task has no validation score to stop on. Leave `patience` unset."
-            )
+            raise WordlabError(f"The {task.name} task has no validation score to stop on. Leave `patience` unset.")
 
 
 class _BestWeights(Callback):
@@ -152,9 +146,7 @@ class _BestWeights(Callback):
         # The later one wins a tie: a score that cannot tell them apart, such as a BLEU of 0, must not undo training.
         if sign * task.scores[task.monitor] <= sign * self.scores.get(task.monitor, sign * math.inf):
             self.scores = {key: value for key, value in task.scores.items() if key.startswith("valid/")}
-            self.weights = {
-                name: tensor.to("cpu", copy=True) for name, tensor in task.model.state_dict().items()
-            }
+            self.weights = {name: tensor.to("cpu", copy=True) for name, tensor in task.model.state_dict().items()}
 
     def restore(self, task: Task) -> None:
         # A run that ends between validations has weights that were never scored.

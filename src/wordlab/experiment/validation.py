@@ -43,12 +43,8 @@ def complete(composed: DictConfig) -> Config:
     given.pop("hydra", None)
     _refuse_unknown("", given, [*settings_of(_TopLevel), *SECTIONS, "experiment"])
     for section in SECTIONS:
-        if not isinstance(given.get(section), dict) or (
-            section != "trainer" and "name" not in given[section]
-        ):
-            raise WordlabError(
-                f"The config has no complete '{section}' section. Choose one with {section}=NAME."
-            )
+        if not isinstance(given.get(section), dict) or (section != "trainer" and "name" not in given[section]):
+            raise WordlabError(f"The config has no complete '{section}' section. Choose one with {section}=NAME.")
     model = lookup("model", given["model"]["name"])
     owners = {
         "model": model,
@@ -63,9 +59,7 @@ def complete(composed: DictConfig) -> Config:
         raise WordlabError(f"{error.full_key}: {str(error).splitlines()[0]}.") from None
     checked = _checked("", {key: config[key] for key in config if key not in SECTIONS}, _TopLevel)
     for section, owner in owners.items():
-        checked[section] = {"name": config[section]["name"]} | _checked(
-            f"{section}.", settings(config, section), owner
-        )
+        checked[section] = {"name": config[section]["name"]} | _checked(f"{section}.", settings(config, section), owner)
     checked |= {
         "optimizer": _checked_optimizer(config["optimizer"]),
         "trainer": _checked_trainer(config["trainer"]),
@@ -91,9 +85,7 @@ def locate_files(config: Config) -> None:
 
     model, data = lookup("model", config["model"]["name"]), lookup("data", config["data"]["name"])
     keys = [("model", name) for name in model.vector_settings()]
-    keys += [
-        ("data", name) for name, parameter in settings_of(data).items() if parameter.annotation == Source
-    ]
+    keys += [("data", name) for name, parameter in settings_of(data).items() if parameter.annotation == Source]
     for section, name in keys:
         if config[section][name] is not None and config[section][name] not in data.built_in.get(name, ()):
             try:
@@ -117,9 +109,7 @@ def _choose(section: str, name: str, choices: Mapping[str, Any]) -> Any:
 def _data_module(model: Any, name: str) -> Any:
     module, needed = lookup("data", name), lookup("task", model.task).data_type
     if not issubclass(module, needed):
-        fitting = " or ".join(
-            f"data={key}" for key, cls in registered("data").items() if issubclass(cls, needed)
-        )
+        fitting = " or ".join(f"data={key}" for key, cls in registered("data").items() if issubclass(cls, needed))
         raise WordlabError(f"model={model.name} ({model.task}) cannot train on {name} data. Use {fitting}.")
     return module
 
@@ -171,13 +161,9 @@ def _value(key: str, value: Any, annotation: Any) -> Any:
         return _adapter(annotation).validate_python(value)
     except pydantic.ValidationError as error:
         options = [annotation, *get_args(annotation)]
-        if choices := [
-            str(c) for option in options if get_origin(option) is Literal for c in get_args(option)
-        ]:
+        if choices := [str(c) for option in options if get_origin(option) is Literal for c in get_args(option)]:
             raise WordlabError(f"{key} cannot be '{value}'. {suggest(str(value), choices)}") from None
-        raise WordlabError(
-            f"{key} cannot be {value}. {error.errors()[0]['msg'].replace('Input', 'It')}."
-        ) from None
+        raise WordlabError(f"{key} cannot be {value}. {error.errors()[0]['msg'].replace('Input', 'It')}.") from None
 
 
 def _checked_optimizer(config: Config) -> Config:

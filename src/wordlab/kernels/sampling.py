@@ -59,9 +59,7 @@ def draw(table: NDArray[np.uint32], seed: int, drawn: NDArray[np.int32]) -> None
         bits = random_bits(seed, at)
         slot = np.uint32(below(bits, len(table)))
         moves = np.uint32(np.uint32(bits) >= table[slot, 0])
-        drawn[at] = table[
-            slot, moves + np.uint32(1)
-        ]  # an index, because a branch here could not be predicted
+        drawn[at] = table[slot, moves + np.uint32(1)]  # an index, because a branch here could not be predicted
 
 
 @kernel

@@ -159,9 +159,7 @@ def totals(typing: Any, folded: Any, index: Any) -> Any:
 
 def _lane_by_lane(operation: Any, context: Any, builder: Any, signature: Any, args: Any) -> Any:
     operands = [_pieces(context, builder, *pair) for pair in zip(args, signature.args, strict=True)]
-    return cgutils.pack_array(
-        builder, [operation(builder, *pieces) for pieces in zip(*operands, strict=False)]
-    )
+    return cgutils.pack_array(builder, [operation(builder, *pieces) for pieces in zip(*operands, strict=False)])
 
 
 def _type_of_result(context: Any) -> Callable[[Any, Any], Any]:

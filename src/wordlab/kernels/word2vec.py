@@ -29,7 +29,8 @@ EACH, SUM, MEAN = range(3)
 
 LOSS_INTERVAL = 64
 """The loss is only reported, so it is computed for one window in this many."""
-LOOKAHEAD = 2
+LOOKAHEAD, INPUT_LOOKAHEAD = 2, 7
+"""How many windows ahead output and input rows are fetched."""
 
 
 class Windows(NamedTuple):
@@ -86,10 +87,9 @@ def train(
 
     Returns the summed loss of a sample of the windows, and the predictions and binary decisions in it.
     """
-    tokens = windows.tokens
+    tokens, last = windows.tokens, len(windows.tokens) - 1
     loss, predictions, decisions = 0.0, 0, 0
     for at in range(len(tokens)):
-        _prefetch_window(source, target, windows, tree, min(at + LOOKAHEAD, len(tokens) - 1))
         if tokens[at] < 0:
             continue
         inputs = _list_inputs(windows, at, scratch)
@@ -103,24 +103,13 @@ def train(
             predictions += hidden
             decisions += hidden * outputs
         _find_errors(hidden * outputs, rate, scratch)
-        _update(source, target, inputs, hidden, outputs, scratch)
+        _update_inputs(source, target, inputs, hidden, outputs, scratch)
+        prefetch(source, tokens[min(at + INPUT_LOOKAHEAD, last)])
+        for o in range(outputs):
+            # Fetching a later window's rows one by one, between the sums, hides the wait for them.
+            prefetch(target, _output_row(windows, tree, min(at + LOOKAHEAD, last), o))
+            _update_output(target, hidden, o, scratch)
     return loss, predictions, decisions
-
-
-@inlined
-def _prefetch_window(
-    source: NDArray[np.void], target: NDArray[np.void], windows: Windows, tree: Tree, at: int
-) -> None:
-    prefetch(source, windows.tokens[np.uintp(min(at + 5, len(windows.tokens) - 1))])
-    word = np.uint32(max(windows.tokens[np.uintp(at)], 0))
-    if tree.nodes.shape[1] == 0:
-        prefetch(target, word)
-    for depth in range(8, tree.nodes.shape[1]):  # the nodes nearer the root never leave the cache
-        if tree.nodes[word, depth] < 0:
-            break
-        prefetch(target, tree.nodes[word, depth])
-    for draw in range(windows.negatives.shape[1]):
-        prefetch(target, windows.negatives[np.uintp(at), draw])
 
 
 @inlined
@@ -140,19 +129,28 @@ def _list_inputs(windows: Windows, at: int, scratch: Scratch) -> int:
 
 
 @inlined
+def _output_row(windows: Windows, tree: Tree, at: int, place: int) -> int:
+    """One of a window's output rows: its word and then its negatives, or its word's nodes. -1 past the last."""
+    word = max(windows.tokens[np.uintp(at)], 0)
+    if tree.nodes.shape[1]:
+        return tree.nodes[np.uintp(word), place]
+    return windows.negatives[np.uintp(at), np.uintp(place - 1)] if place else word
+
+
+@inlined
 def _list_outputs(windows: Windows, tree: Tree, at: int, scratch: Scratch) -> int:
-    word, count = windows.tokens[at], 0
-    for depth in range(tree.nodes.shape[1]):
-        if tree.nodes[word, depth] < 0:
+    word, count = np.uintp(windows.tokens[at]), 0
+    for place in range(len(scratch.outputs)):
+        row = _output_row(windows, tree, at, place)
+        if row < 0:
             break
-        scratch.outputs[depth], scratch.labels[depth] = tree.nodes[word, depth], tree.turns[word, depth]
-        count += 1
-    if tree.nodes.shape[1] == 0:
-        scratch.outputs[0], scratch.labels[0], count = word, 1, 1
-    for draw in range(windows.negatives.shape[1]):
-        negative = windows.negatives[np.uintp(at), draw]
-        scratch.outputs[np.uintp(count)], scratch.labels[np.uintp(count)] = negative, 0
-        count += negative != word
+        scratch.outputs[np.uintp(count)] = row
+        if tree.nodes.shape[1]:
+            scratch.labels[place] = tree.turns[word, place]
+            count += 1
+        else:
+            scratch.labels[np.uintp(count)] = place == 0
+            count += (place == 0) | (row != word)
     return count
 
 
@@ -206,7 +204,7 @@ def _find_errors(pairs: int, rate: np.float32, scratch: Scratch) -> None:
 
 
 @inlined
-def _update(
+def _update_inputs(
     source: NDArray[np.void],
     target: NDArray[np.void],
     inputs: int,
@@ -214,7 +212,7 @@ def _update(
     outputs: int,
     scratch: Scratch,
 ) -> None:
-    """Adds the gradient, all of it taken at the weights from before this window."""
+    """Comes before the outputs change, so that the whole gradient is taken at the same weights."""
     for h in range(hidden):
         change = zeros(source)
         for o in range(outputs):
@@ -222,8 +220,11 @@ def _update(
         for i in range(h, h + 1 + inputs - hidden):  # its own row, or all the rows that were pooled
             row = scratch.inputs[np.uintp(i)]
             store(source, row, load(source, row) + change)
-    for o in range(outputs):
-        vector = load(target, scratch.outputs[o])
-        for h in range(hidden):
-            vector = vector + scratch.errors[np.uintp(o * hidden + h)] * load(scratch.hidden, h)
-        store(target, scratch.outputs[o], vector)
+
+
+@inlined
+def _update_output(target: NDArray[np.void], hidden: int, o: int, scratch: Scratch) -> None:
+    vector = load(target, scratch.outputs[o])
+    for h in range(hidden):
+        vector = vector + scratch.errors[np.uintp(o * hidden + h)] * load(scratch.hidden, h)
+    store(target, scratch.outputs[o], vector)

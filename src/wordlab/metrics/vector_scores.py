@@ -18,7 +18,9 @@ from wordlab.vectors.analogies import (
     score_analogies,
 )
 
-GOOGLE_URL = "https://raw.githubusercontent.com/tmikolov/word2vec/20c129af10659f7c50e86e3be406df663beff438/questions-words.txt"
+GOOGLE_URL = (
+    "https://raw.githubusercontent.com/tmikolov/word2vec/20c129af10659f7c50e86e3be406df663beff438/questions-words.txt"
+)
 GOOGLE_SHA256 = "8c29b3332afc46f3fb8be04cb5297bf96f39aa7131272dff57869b4485b22a36"
 
 
@@ -40,9 +42,7 @@ class VectorTests:
                 for section, asked in read_questions(path, encoding).items():
                     self.questions.setdefault(section, []).extend(asked)
 
-    def score(
-        self, vectors: Vectors, validation: bool = False
-    ) -> tuple[dict[str, float | None], list[SectionScore]]:
+    def score(self, vectors: Vectors, validation: bool = False) -> tuple[dict[str, float | None], list[SectionScore]]:
         """The headline scores, and analogies by section. Validation asks every fifth question."""
         step = 5 if validation else 1
         sections = score_analogies(vectors, {name: asked[::step] for name, asked in self.questions.items()})
@@ -59,9 +59,7 @@ def download(url: str, sha256: str) -> Path:
             with urlopen(url, timeout=60) as response:
                 content = response.read()
         except OSError as error:
-            raise WordlabError(
-                f"{url} cannot be downloaded: {error}. Fetch it yourself and name the file."
-            ) from None
+            raise WordlabError(f"{url} cannot be downloaded: {error}. Fetch it yourself and name the file.") from None
         if hashlib.sha256(content).hexdigest() != sha256:
             raise WordlabError(f"{url} is not the expected file: its checksum differs.")
         (folder / "download.txt").write_bytes(content)

@@ -42,9 +42,7 @@ def sentences(count: int, seed: int) -> Iterator[str]:
     rows: list[Any] = [*COUNTRIES, *KIN, *NOUNS, *VERBS, *ADJECTIVES]
     for row in rng.choices(rows, k=count):
         columns = ["positive", *row._fields[1:]] if row in ADJECTIVES else row._fields
-        first, second = (
-            rng.choice(_PHRASES[columns[at]]).format(row[at]) for at in rng.choices(range(len(row)), k=2)
-        )
+        first, second = (rng.choice(_PHRASES[columns[at]]).format(row[at]) for at in rng.choices(range(len(row)), k=2))
         yield f"{first} {rng.choice(_LINKS)} {second} ."
 
 

@@ -79,9 +79,7 @@ class Plateau:
         self, optimizer: Optimizer, steps: int, monitor: str | None, mode: Literal["min", "max"]
     ) -> dict[str, Any]:
         if monitor is None:
-            raise WordlabError(
-                "schedule=plateau follows a validation score, and this task has none to follow."
-            )
+            raise WordlabError("schedule=plateau follows a validation score, and this task has none to follow.")
         scheduler = ReduceLROnPlateau(optimizer, mode, self.factor, self.patience, threshold=0)
         return {"scheduler": scheduler, "monitor": monitor, "interval": "epoch", "strict": False}
 

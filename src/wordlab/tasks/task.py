@@ -77,9 +77,7 @@ class Task(LightningModule):
     def log_table(self, name: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         """Puts a table in the run folder's `tables/` and in W&B."""
         if self.folder:
-            write_json(
-                self.folder / "tables" / f"{name}.json", [dict(zip(columns, r, strict=True)) for r in rows]
-            )
+            write_json(self.folder / "tables" / f"{name}.json", [dict(zip(columns, r, strict=True)) for r in rows])
         if isinstance(self.logger, WandbLogger):
             self.logger.log_table(name, list(columns), [list(row) for row in rows], step=self.global_step)
 
@@ -94,17 +92,13 @@ class Task(LightningModule):
 
     def diverged(self, symptom: str) -> WordlabError:
         rate = self.config["optimizer"]["lr"]
-        return WordlabError(
-            f"Training diverged: {symptom}. No model was saved. Try an optimizer.lr below {rate}."
-        )
+        return WordlabError(f"Training diverged: {symptom}. No model was saved. Try an optimizer.lr below {rate}.")
 
     def configure_optimizers(self) -> Any:
         optimizer = make_optimizer(self.model, self.config["optimizer"])
         settings = dict(self.config["schedule"])
         schedule = SCHEDULES[settings.pop("name")](**settings)
-        scheduler = schedule.attach(
-            optimizer, int(self.trainer.estimated_stepping_batches), self.monitor, self.mode
-        )
+        scheduler = schedule.attach(optimizer, int(self.trainer.estimated_stepping_batches), self.monitor, self.mode)
         return {"optimizer": optimizer, "lr_scheduler": scheduler}
 
     def configure_gradient_clipping(
@@ -127,10 +121,7 @@ class Task(LightningModule):
         self.tokens_trained += tokens
 
     def on_train_batch_end(self, outputs: Any, batch: Any, index: int) -> None:
-        if (
-            len(self._losses) >= self.trainer.log_every_n_steps
-            or index + 1 == self.trainer.num_training_batches
-        ):
+        if len(self._losses) >= self.trainer.log_every_n_steps or index + 1 == self.trainer.num_training_batches:
             self._log_training()
 
     def on_train_epoch_end(self) -> None:

@@ -28,9 +28,7 @@ def find_files(source: str | Path | Sequence[str]) -> list[Path]:
     matches = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
     files = dict.fromkeys(file for match in matches for file in _visible_files(match))
     if not files:
-        raise WordlabError(
-            f"{source}: {'the folder holds no files' if matches else 'no such file or folder'}."
-        )
+        raise WordlabError(f"{source}: {'the folder holds no files' if matches else 'no such file or folder'}.")
     return list(files)
 
 

@@ -40,9 +40,7 @@ def read_vectors(path: Path, encoding: str = "utf-8") -> tuple[list[str], NDArra
         raise WordlabError(f"{path}: the vector of '{words[finite.argmin()]}' holds NaN or infinity.")
     first = dict(zip(reversed(words), range(len(words) - 1, -1, -1), strict=True))
     if len(first) < len(words):
-        log.warning(
-            f"{path}: {len(words) - len(first)} repeated words were left out; each keeps its first vector."
-        )
+        log.warning(f"{path}: {len(words) - len(first)} repeated words were left out; each keeps its first vector.")
         rows = sorted(first.values())
         return [words[row] for row in rows], matrix[rows]
     return words, matrix
@@ -68,9 +66,7 @@ def _is_binary(path: Path) -> bool:
         _, dim = _shape(header, path)
         start = file.read(1000 + 30 * dim).lstrip()
     is_text = re.match(rb"[^\n]*?[ \t]+[-+]?[\d.][-+.,\deE \t]{%d,}(\r|\n|$)" % (2 * dim - 2), start)
-    return not is_text and bool(
-        re.search(rb"[\x00-\x08\x0e-\x1f\x80-\xff]", start.partition(b" ")[2][: 4 * dim])
-    )
+    return not is_text and bool(re.search(rb"[\x00-\x08\x0e-\x1f\x80-\xff]", start.partition(b" ")[2][: 4 * dim]))
 
 
 def _binary_blocks(path: Path, encoding: str) -> Iterator[Block]:
@@ -94,9 +90,7 @@ def _decoded(word: bytes, encoding: str, path: Path) -> str:
         return word.decode(encoding)
     except UnicodeDecodeError as error:
         if error.reason != "unexpected end of data":
-            raise WordlabError(
-                f"{path}: the word {word!r} is not {encoding} text. Name its encoding."
-            ) from None
+            raise WordlabError(f"{path}: the word {word!r} is not {encoding} text. Name its encoding.") from None
     except LookupError:
         raise WordlabError(f"'{encoding}' is no encoding. Try utf-8, cp1252 or latin-1.") from None
     # word2vec cuts long words at a byte limit, even in the middle of a character.
@@ -105,11 +99,7 @@ def _decoded(word: bytes, encoding: str, path: Path) -> str:
 
 
 def _text_blocks(path: Path, encoding: str) -> Iterator[Block]:
-    lines = (
-        (number, line)
-        for number, raw in enumerate(read_lines(path, encoding), 1)
-        if (line := raw.rstrip(" \t"))
-    )
+    lines = ((number, line) for number, raw in enumerate(read_lines(path, encoding), 1) if (line := raw.rstrip(" \t")))
     block = list(islice(lines, 50))
     if not block:
         return
@@ -117,9 +107,7 @@ def _text_blocks(path: Path, encoding: str) -> Iterator[Block]:
     if header := re.fullmatch(_HEADER, block[0][1]):
         (count, dim), block = _shape(header, path), block[1:]
     elif not (dim := Counter(_numbers_at_end(line) for _, line in block).most_common(1)[0][0]):
-        raise WordlabError(
-            f"{path} is not a file of word vectors: its lines are not a word followed by numbers."
-        )
+        raise WordlabError(f"{path} is not a file of word vectors: its lines are not a word followed by numbers.")
     while block:
         yield _parse(block, dim, path)
         found += len(block)
@@ -170,6 +158,4 @@ def _parse_line(number: int, line: str, dim: int, path: Path) -> tuple[str, list
     if word and not (len(word) > 1 and "." in word[-1] and _is_number(word[-1])):
         with suppress(ValueError):
             return " ".join(word).lstrip(" "), [float(field) for field in fields[-dim:]]
-    raise WordlabError(
-        f"{path}, line {number}: expected a word and {dim} numbers, found {_numbers_at_end(line)}."
-    )
+    raise WordlabError(f"{path}, line {number}: expected a word and {dim} numbers, found {_numbers_at_end(line)}.")

@@ -93,17 +93,13 @@ class Vectors:
 
     def analogy(self, a: str, b: str, c: str, count: int = 10) -> Ranking:
         """Answers "a is to b as c is to what?": the words nearest to b - a + c, each with its cosine."""
-        return self._best(
-            self._cosines(unit(self[b]) - unit(self[a]) + unit(self[c])), count, asked=[a, b, c]
-        )
+        return self._best(self._cosines(unit(self[b]) - unit(self[a]) + unit(self[c])), count, asked=[a, b, c])
 
     def export(self, path: str | Path, format: VectorFormat | None = None, overwrite: bool = False) -> None:
         """Writes a file for other tools. By default it is word2vec's text, or its binary form for a .bin name."""
         path = Path(path).expanduser()
         if path.exists() and not overwrite:
-            raise WordlabError(
-                f"{path} exists. Choose another name, or replace it with --force (overwrite=True)."
-            )
+            raise WordlabError(f"{path} exists. Choose another name, or replace it with --force (overwrite=True).")
         write_vectors(path, self.words, self.matrix, format)
 
     @cached_property

@@ -20,9 +20,7 @@ _ROWS_IN_BLOCK = 4096
 _PROJECTOR_CONFIG = 'embeddings {\n  tensor_path: "vectors.tsv"\n  metadata_path: "metadata.tsv"\n}\n'
 
 
-def write_vectors(
-    path: Path, words: Sequence[str], matrix: NDArray[np.float32], format: VectorFormat | None
-) -> None:
+def write_vectors(path: Path, words: Sequence[str], matrix: NDArray[np.float32], format: VectorFormat | None) -> None:
     """Text holds the shortest digits that read back as the same float32."""
     format = format or ("word2vec-binary" if format_suffix(path) == ".bin" else "word2vec")
     if format not in get_args(VectorFormat):
@@ -34,11 +32,7 @@ def write_vectors(
     with atomic(path) as staging, open_binary(staging, "wb") as file:
         if format != "glove":
             file.write(b"%d %d\n" % matrix.shape)
-        rows = (
-            (row.astype("<f4").tobytes() for row in matrix)
-            if format == "word2vec-binary"
-            else _digits(matrix, " ")
-        )
+        rows = (row.astype("<f4").tobytes() for row in matrix) if format == "word2vec-binary" else _digits(matrix, " ")
         file.writelines(b"%s %s\n" % entry for entry in zip(names, rows, strict=True))
 
 

@@ -77,9 +77,7 @@ class Word2VecKernel:
 
     def step(self, batch: NDArray[np.int64], rate: float, threads: int) -> tuple[float, int]:
         with ThreadPoolExecutor(threads) as pool:
-            loss, predictions, decisions = np.sum(
-                list(pool.map(partial(self._train_span, rate), batch)), axis=0
-            )
+            loss, predictions, decisions = np.sum(list(pool.map(partial(self._train_span, rate), batch)), axis=0)
         tokens = int((batch[:, 1] - batch[:, 0]).sum())
         # The allowance keeps a few unlucky windows in a small step from counting as divergence.
         return math.inf if loss > DIVERGED * decisions + 100 else loss / max(predictions, 1), tokens
@@ -90,6 +88,4 @@ class Word2VecKernel:
     def train(self, windows: word2vec.Windows, rate: float) -> tuple[float, int, int]:
         outputs = max(self.tree.nodes.shape[1], 1 + self.model.negatives)
         scratch = word2vec.make_scratch(self.model.embedding.embedding_dim, sum(self.model.reach), outputs)
-        return word2vec.train(
-            self.source, self.target, windows, self.tree, self.pooling, np.float32(rate), scratch
-        )
+        return word2vec.train(self.source, self.target, windows, self.tree, self.pooling, np.float32(rate), scratch)

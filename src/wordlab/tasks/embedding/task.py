@@ -105,9 +105,7 @@ class Embedding(Task):
     def summarise(self, results: list[tuple[float, int]], split: Split) -> dict[str, Any]:
         scores, sections = self.tests.score(self.model.word_vectors(), validation=split == "valid")
         if split == "test" and sections:
-            rows = [
-                (*score, score.correct / score.answered if score.answered else None) for score in sections
-            ]
+            rows = [(*score, score.correct / score.answered if score.answered else None) for score in sections]
             self.log_table("analogies", [*sections[0]._fields, "accuracy"], rows)
         loss, predictions = map(sum, zip(*results, strict=True))
         return scores | ({"loss": loss / predictions} if predictions else {})

@@ -73,9 +73,7 @@ class WindowSampler:
         radius[len(before) :][: len(inside)] = rng.integers(1, max(self.reach) + 1, len(inside), np.int32)
         negatives = np.empty((len(tokens), self.negatives), np.int32)
         draw(self.noise, rng.integers(2**62), negatives.ravel())
-        return Windows(
-            tokens, np.minimum(radius, self.reach[0]), np.minimum(radius, self.reach[1]), negatives
-        )
+        return Windows(tokens, np.minimum(radius, self.reach[0]), np.minimum(radius, self.reach[1]), negatives)
 
     def as_batch(self, windows: Windows, tokens: int) -> WindowBatch:
         offsets = np.r_[-self.reach[0] : 0, 1 : self.reach[1] + 1]

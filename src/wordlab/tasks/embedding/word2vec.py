@@ -55,9 +55,7 @@ class Word2Vec(EmbeddingModel):
 
     @cached_property
     def sampler(self) -> WindowSampler:
-        return WindowSampler(
-            self.vocab.counts, self.reach, self.negatives, self.subsample, self.subsample_rule
-        )
+        return WindowSampler(self.vocab.counts, self.reach, self.negatives, self.subsample, self.subsample_rule)
 
     def matrix(self) -> Tensor:
         return self.embedding.weight
