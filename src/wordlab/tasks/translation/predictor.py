@@ -1,0 +1,130 @@
+"""Raw text in, raw text out: what `wordlab.load` returns for a translator."""
+
+from collections.abc import Iterable
+from itertools import islice, product
+from typing import NamedTuple, overload
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wordlab.data.lengths import batches_by_length
+from wordlab.data.padding import pad
+from wordlab.errors import WordlabError
+from wordlab.nn.precision import full_precision
+from wordlab.nn.search import Hypothesis, State, beam_search, normalised
+from wordlab.tasks.translation.model import TranslationModel
+from wordlab.text.lexicon import END
+
+MAX_BEAM = 1000
+SEARCH_TOKENS = 16_000  # Source pieces times the beam, in one search.
+
+
+class Translation(NamedTuple):
+    """A text, the length-normalised score that ranked it, and its log-probability in nats."""
+
+    text: str
+    score: float
+    log_prob: float
+
+
+class Alignment(NamedTuple):
+    """The pieces of a sentence and its translation, and the (target, source) attention between them."""
+
+    source: list[str]
+    target: list[str]
+    weights: np.ndarray
+
+
+class Translator:
+    """Translates texts of any length. `beam` and `length_penalty` default to the model's settings."""
+
+    def __init__(self, model: TranslationModel) -> None:
+        self.model = model
+
+    @overload
+    def translate(self, texts: str, beam: int | None = None, length_penalty: float | None = None) -> str: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def translate(
+        self, texts: Iterable[str], beam: int | None = None, length_penalty: float | None = None
+    ) -> list[str]: ...
+
+    def translate(
+        self, texts: str | Iterable[str], beam: int | None = None, length_penalty: float | None = None
+    ) -> str | list[str]:
+        """The best translation of one text, or of each of many."""
+        best = [found[0].text for found in self.n_best(texts, 1, beam, length_penalty)]
+        return best[0] if isinstance(texts, str) else best
+
+    def n_best(
+        self, texts: str | Iterable[str], n: int, beam: int | None = None, length_penalty: float | None = None
+    ) -> list[list[Translation]]:
+        """For each text, up to `n` different translations, best first. The beam is at least `n` wide."""
+        beam = self.model.beam if beam is None else beam
+        penalty = self.model.length_penalty if length_penalty is None else length_penalty
+        if not (1 <= n <= MAX_BEAM and 1 <= beam <= MAX_BEAM):
+            raise WordlabError(f"The beam and the number of translations must be from 1 to {MAX_BEAM}.")
+        if not 0 <= penalty <= 10:
+            raise WordlabError("The length penalty must be from 0 to 10.")
+        source = self.model.source
+        texts = [texts] if isinstance(texts, str) else list(texts)
+        lines = [source.segments(ids) for ids in source.encode(texts)]
+        found = iter(self._search([segment for line in lines for segment in line], max(beam, n), penalty))
+        return [self._join(list(islice(found, len(line))), n, penalty) for line in lines]
+
+    @torch.no_grad()
+    def align(self, text: str) -> Alignment | None:
+        """Where the model looks while it translates a sentence. None if it has no attention."""
+        model = self.model
+        source = model.source.encode([text])[0][: model.source.longest]
+        target = self._search([source], model.beam, model.length_penalty)[0][0].ids
+        with full_precision(self._device):
+            state = model.encode(*pad([source], self._device))
+            weights = model.decode(torch.tensor([[END, *target]], device=self._device), state).attention
+        if weights is None:
+            return None
+        return Alignment(
+            [model.source.pieces[index] for index in [*source, END]],
+            [model.target.pieces[index] for index in [*target, END]],
+            weights[0].cpu().numpy(),
+        )
+
+    @property
+    def _device(self) -> torch.device:
+        return self.model.output.weight.device
+
+    @torch.inference_mode()
+    def _search(self, sources: list[list[int]], beam: int, penalty: float) -> list[list[Hypothesis]]:
+        found: dict[int, list[Hypothesis]] = {}
+        for numbers in batches_by_length(np.array([len(ids) + 1 for ids in sources]), SEARCH_TOKENS // beam):
+            source, lengths = pad([sources[number] for number in numbers], self._device)
+            # In 16 bits, rounding would make a translation depend on the other sentences in its batch.
+            with full_precision(self._device):
+                state, limits = self.model.encode(source, lengths), lengths + self.model.target.longest
+                best = beam_search(self._step, state, limits, end=END, beam=beam, length_penalty=penalty)
+            found.update(zip(numbers.tolist(), best, strict=True))
+        if not all(found.values()):
+            raise WordlabError("The model's probabilities are not finite. Train with a lower optimizer.lr.")
+        return [found[number] for number in range(len(sources))]
+
+    def _step(self, previous: Tensor, state: State) -> tuple[Tensor, State]:
+        decoded = self.model.decode(previous[:, None], state)
+        return self.model.output.log_probs(decoded.features[:, 0]), decoded.state
+
+    def _join(self, segments: list[list[Hypothesis]], n: int, penalty: float) -> list[Translation]:
+        """A line's `n` best translations from those of its segments, whose scores add up."""
+        line = [Translation("", 0.0, 0.0)]
+        for hypotheses in segments:
+            choices: dict[str, Translation] = {}  # different pieces may spell the same text
+            for ids, log_prob in hypotheses:
+                text = self.model.target.decode(ids)
+                choices.setdefault(text, Translation(text, normalised(log_prob, len(ids), penalty), log_prob))
+                if len(choices) == n:
+                    break
+            pairs = sorted(product(line, choices.values()), key=lambda pair: -pair[0].score - pair[1].score)
+            line = [
+                Translation(f"{a.text} {b.text}".strip(), a.score + b.score, a.log_prob + b.log_prob)
+                for a, b in pairs[:n]
+            ]
+        return line

@@ -1,0 +1,161 @@
+"""One language of a translator: raw text to ids, and ids back to raw text."""
+
+import io
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import sentencepiece
+
+from wordlab.errors import WordlabError
+from wordlab.storage import read_json, write_json
+from wordlab.text.tokenizer import Tokenizer
+from wordlab.text.vocabulary import Vocabulary
+
+END = 0
+"""Closes every sentence. It also starts the decoder, and pads batches."""
+UNKNOWN = 1
+UNKNOWN_TEXT = "<unk>"
+SENTENCE_ENDS = (".", "!", "?", "…", "。", "！", "？", "।", "؟")
+
+
+def tidy(text: str, lowercase: bool = False) -> str:
+    """Text with composed accents and single plain spaces."""
+    return " ".join(unicodedata.normalize("NFC", text.lower() if lowercase else text).split())
+
+
+class Lexicon:
+    """The pieces that sentences are made of. A piece carries the space before it, so joining them is exact.
+
+    Attributes:
+        pieces: The text of each id.
+        lowercase: Whether case is dropped.
+        longest: The most pieces in a sentence that the model was trained on.
+    """
+
+    def __init__(self, pieces: Sequence[str], lowercase: bool) -> None:
+        self.pieces = ["", f" {UNKNOWN_TEXT}", *pieces]
+        self.lowercase = lowercase
+        self.longest = 100
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """The ids of each text, without END."""
+        raise NotImplementedError
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return " ".join("".join([self.pieces[index] for index in ids]).split())
+
+    def segments(self, ids: list[int]) -> list[list[int]]:
+        """A text whole if the model has seen any as long, else sentence by sentence. None is too long."""
+        if len(ids) <= self.longest:
+            return [ids] if ids else []
+        segments, start, word = [], 0, 0
+        for at in range(1, len(ids)):
+            if self.pieces[ids[at]].startswith(" "):
+                word = at
+            before = self.pieces[ids[at - 1]]
+            # A full stop from ASCII needs a space after it: "3.14" goes on.
+            if before.endswith(SENTENCE_ENDS) and (word == at or not before[-1].isascii()):
+                word = at
+            elif at - start < self.longest:
+                continue
+            end = word if word > start else at
+            segments.append(ids[start:end])
+            start = end
+        return [*segments, ids[start:]]
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / "lexicon.json", self._description() | {"longest": self.longest})
+
+    def _description(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    @classmethod
+    def load(cls, folder: Path) -> "Lexicon":
+        saved = read_json(folder / "lexicon.json")
+        lexicon: Lexicon
+        if saved["kind"] == "words":
+            lexicon = Words(Vocabulary.load(folder))
+        else:
+            lexicon = Subwords((folder / "sentencepiece.model").read_bytes(), saved["lowercase"])
+        lexicon.longest = saved["longest"]
+        return lexicon
+
+
+class Subwords(Lexicon):
+    """Byte-pair pieces (Sennrich et al., 2016), learned and applied by SentencePiece."""
+
+    def __init__(self, model: bytes, lowercase: bool) -> None:
+        self.processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+        pieces = self.processor.id_to_piece(list(range(UNKNOWN + 1, len(self.processor))))
+        super().__init__([piece.replace("▁", " ") for piece in pieces], lowercase)
+
+    @classmethod
+    def learn(cls, texts: Sequence[str], size: int | None, lowercase: bool) -> "Subwords":
+        """Learns at most `size` pieces. By default, about 4,000 from 2 MB of text and 32,000 from 1 GB."""
+        texts = [tidy(text[:1000], lowercase) for text in texts]  # SentencePiece would skip long lines
+        alphabet = len(set().union(*texts, " ")) + 2
+        if size is None:
+            size = alphabet + min(round(32 * sum(map(len, texts)) ** (1 / 3)), 32_000)
+        elif size < alphabet:
+            raise WordlabError(f"data.max_vocab={size} is too small: the characters alone take {alphabet}.")
+        model = io.BytesIO()
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(texts),
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=size,
+            hard_vocab_limit=False,
+            character_coverage=1.0,
+            normalization_rule_name="identity",  # the default rewrites characters such as ² and …
+            eos_id=END,
+            unk_id=UNKNOWN,
+            bos_id=-1,
+            minloglevel=2,
+        )
+        return cls(model.getvalue(), lowercase)
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        return self.processor.encode([tidy(text, self.lowercase) for text in texts], num_threads=1)
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        (folder / "sentencepiece.model").write_bytes(self.processor.serialized_model_proto())
+
+    def _description(self) -> dict[str, Any]:
+        return {"kind": "subwords", "lowercase": self.lowercase}
+
+
+class Words(Lexicon):
+    """Whole words. Rare ones are read and written as <unk>."""
+
+    def __init__(self, vocab: Vocabulary) -> None:
+        super().__init__(vocab.words, vocab.tokenizer.lowercase)
+        self.vocab = vocab
+
+    @classmethod
+    def learn(cls, texts: Sequence[str], tokenizer: Tokenizer, min_count: int, size: int | None) -> "Words":
+        counts = Counter(word for text in texts for word in _spaced_words(text, tokenizer))
+        return cls(Vocabulary.from_counts(counts, tokenizer, min_count, size))
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        found = (self.vocab.ids(_spaced_words(text, self.vocab.tokenizer)) for text in texts)
+        return [(ids + UNKNOWN + 1).clip(min=UNKNOWN).tolist() for ids in found]
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        self.vocab.save(folder)
+
+    def _description(self) -> dict[str, Any]:
+        return {"kind": "words"}
+
+
+def _spaced_words(text: str, tokenizer: Tokenizer) -> list[str]:
+    """ "A dog." -> [" A", " dog", "."]."""
+    text = " " + tidy(text, tokenizer.lowercase)
+    return [text[start - (text[start - 1] == " ") : end] for start, end in tokenizer.spans(text)]

@@ -1,0 +1,74 @@
+from itertools import product
+
+import pytest
+import torch
+
+from wordlab.nn.search import beam_search, largest
+
+END, WORDS = 0, 4
+
+
+def table_model(seed, inputs, words=WORDS):
+    """A model whose next word depends on the input and the two words before."""
+    generator = torch.Generator().manual_seed(seed)
+    table = (2 * torch.randn(inputs, words, words, words, generator=generator)).log_softmax(-1)
+
+    def step(previous, state):
+        which, before = state
+        return table[which, before, previous].clone(), (which, previous)
+
+    def log_prob(which, ids):
+        path = [END, END, *ids, END]
+        return sum(table[which, a, b, c].item() for a, b, c in zip(path, path[1:], path[2:], strict=False))
+
+    return step, (torch.arange(inputs), torch.full((inputs,), END)), log_prob
+
+
+@pytest.mark.parametrize("penalty", [0.0, 0.6, 1.0])
+def test_a_wide_beam_equals_exhaustive_search(penalty):
+    step, state, log_prob = table_model(seed=1, inputs=3)
+    limits = [4, 2, 3]
+    found = beam_search(step, state, torch.tensor(limits), end=END, beam=130, length_penalty=penalty)
+    for which, limit in enumerate(limits):
+        every = [list(ids) for size in range(1, limit + 1) for ids in product(range(1, WORDS), repeat=size)]
+        scores = {tuple(ids): log_prob(which, ids) / (len(ids) + 1) ** penalty for ids in every}
+        assert sorted(ids for ids, _ in found[which]) == sorted(every)
+        assert [scores[tuple(ids)] for ids, _ in found[which]] == pytest.approx(
+            sorted(scores.values(), reverse=True), abs=1e-5
+        )
+        for ids, total in found[which]:
+            assert total == pytest.approx(log_prob(which, ids), abs=1e-4)
+
+
+def test_a_beam_of_one_takes_the_likeliest_word_each_time():
+    step, state, _ = table_model(seed=2, inputs=20)
+    found = beam_search(step, state, torch.full((20,), 6), end=END, beam=1, length_penalty=1.0)
+    for which in range(20):
+        ids, word, own = [], torch.tensor([END]), tuple(part[which : which + 1] for part in state)
+        while len(ids) < 6:
+            log_probs, own = step(word, own)
+            word = log_probs.argmax(-1) if ids else log_probs[:, 1:].argmax(-1) + 1
+            if word == END:
+                break
+            ids.append(word.item())
+        assert [hypothesis.ids for hypothesis in found[which]] == [ids]
+
+
+def test_inputs_do_not_affect_each_other():
+    step, state, _ = table_model(seed=3, inputs=12, words=7)
+    limits = torch.arange(12) + 2
+    together = beam_search(step, state, limits, end=END, beam=3, length_penalty=1.0)
+    for which in range(12):
+        own = tuple(part[which : which + 1] for part in state)
+        alone = beam_search(step, own, limits[which : which + 1], end=END, beam=3, length_penalty=1.0)
+        assert alone == [together[which]]
+        assert len(alone[0]) == 3
+
+
+@pytest.mark.parametrize("columns", [7, 640, 671, 4003])
+def test_largest_equals_topk(columns):
+    values = torch.randn(40, columns, generator=torch.Generator().manual_seed(columns))
+    values[0] = torch.arange(columns)  # the best lie in the columns left over
+    values[1, :: max(columns // 32, 1)] += 9  # the best all lie in one block
+    for ours, theirs in zip(largest(values, 5), values.topk(5), strict=True):
+        assert torch.equal(ours, theirs)
