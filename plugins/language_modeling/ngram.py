@@ -36,6 +36,7 @@ class Table(nn.Module):
         self.register_buffer("keys", torch.zeros(0, dtype=torch.int64))
         self.register_buffer("shares", torch.zeros(0))
         self.register_buffer("backoffs", torch.zeros(0))
+        self.register_load_state_dict_pre_hook(_adopt)
 
     def find(self, contexts: Tensor, words: Tensor) -> Tensor:
         """The number of each n-gram, or UNSEEN, or CUT_OFF if its context is."""
@@ -53,10 +54,11 @@ class Table(nn.Module):
         share = torch.where(found >= 0, self.shares[found.clamp(min=0)], 0)
         return share + torch.where(contexts >= 0, self.backoffs[contexts.clamp(min=0)], 1) * shorter
 
-    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *args: Any, **kwargs: Any) -> None:
-        for name, buffer in self.named_buffers():  # Their sizes are known only from counting.
-            buffer.resize_as_(state.get(prefix + name, buffer))
-        super()._load_from_state_dict(state, prefix, *args, **kwargs)
+
+def _adopt(table: Table, stored: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    """A table's size is known only from counting, so it adopts the tensors being loaded."""
+    for name, buffer in list(table.named_buffers()):
+        setattr(table, name, stored.get(prefix + name, buffer))
 
 
 @register("ngram")
@@ -108,9 +110,7 @@ class NGram(LanguageModel):
         ending, at = words, np.arange(len(words))
         contexts = np.append(self.symbols.line_end, words[:-1])
         for _ in self.tables[1:]:
-            found, numbers, count = np.unique(
-                contexts * size + words[at], return_inverse=True, return_counts=True
-            )
+            found, numbers, count = np.unique(contexts * size + words[at], return_inverse=True, return_counts=True)
             if self.smoothing == "kneser_ney":
                 # A shorter n-gram counts once for each word seen before it. At a line's start there is none.
                 suffixes = np.empty(len(found), np.int64)

@@ -1,5 +1,6 @@
 """The pointer sentinel mixture model."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,11 +24,14 @@ class SentinelPointer(nn.Module):
         self.window = window
         self.query = nn.Linear(features, features)
         self.sentinel = nn.Parameter(torch.empty(features, 1).uniform_(-0.1, 0.1))
+        # The vocabulary starts with nine tenths. With one position's share it would hardly be trained.
+        self.head_start = nn.Parameter(torch.tensor([math.log(9 * window)]))
 
     def forward(self, features: Tensor, tokens: Tensor, past: Past) -> tuple[Pointing, Past]:
         keys, words, past = recall(features, tokens, past, self.window)
         queries = torch.tanh(self.query(features))
-        scores = torch.cat([similarities(queries, keys, self.window), queries @ self.sentinel], -1)
+        sentinel = queries @ self.sentinel + self.head_start
+        scores = torch.cat([similarities(queries, keys, self.window), sentinel], -1)
         log_shares = scores.log_softmax(-1)
         return Pointing(log_shares[..., -1], log_shares[..., :-1].exp(), words), past
 

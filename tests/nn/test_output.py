@@ -28,9 +28,7 @@ def test_fused_losses_and_gradients_match_autograd(smoothing, bf16, tolerance, t
     weights, inputs = torch.randn(tokens), [features, layer.weight, layer.bias]
     with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
         losses = layer.losses(features, targets, smoothing)
-    expected = cross_entropy(
-        exact_logits(layer, features), targets, reduction="none", label_smoothing=smoothing
-    )
+    expected = cross_entropy(exact_logits(layer, features), targets, reduction="none", label_smoothing=smoothing)
     ours = [losses, *torch.autograd.grad(losses, inputs, weights)]
     theirs = [expected, *torch.autograd.grad(expected, inputs, weights.double())]
     for own, true in zip(ours, theirs, strict=True):

@@ -23,7 +23,7 @@ def exponentiate(logits: NDArray[Any], bias: NDArray[float32], threads: int) -> 
     Returns:
         Each column's peak and the sum of its exponentials, both (tokens,).
     """
-    threads = min(threads, numba.config.NUMBA_NUM_THREADS)
+    threads = min(threads, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     before = numba.get_num_threads()
     numba.set_num_threads(threads)
     try:

@@ -44,9 +44,7 @@ class Cell(nn.Module):
         """
         raise NotImplementedError
 
-    def forward(
-        self, inputs: Tensor, state: Tensor, weight: Tensor, lengths: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
+    def forward(self, inputs: Tensor, state: Tensor, weight: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor]:
         """(time, batch, inputs) -> (time, batch, hidden) outputs, and each sequence's last state."""
         # Looked up by `step`, so that a subclass which changes the step loses the loop that would ignore it.
         fused = FUSED_LOOPS.get(type(self).step)
@@ -189,9 +187,7 @@ def _fused_lstm(
         inputs = torch.cat([inputs, padding[..., None].to(dtype)], -1)
         input_weight = torch.cat([input_weight, hold[:, None]], 1)
     start = [part.contiguous() for part in state[None].to(dtype).chunk(2, -1)]
-    outputs, _, memory = _torch_loop(
-        torch.lstm, inputs, start, input_weight, weight.to(dtype), cell.bias.to(dtype)
-    )
+    outputs, _, memory = _torch_loop(torch.lstm, inputs, start, input_weight, weight.to(dtype), cell.bias.to(dtype))
     return outputs, torch.cat([_last(outputs, lengths), memory[0]], -1)
 
 

@@ -75,9 +75,7 @@ class _FusedCrossEntropy(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(
-        ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, smoothing: float
-    ) -> Tensor:
+    def forward(ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, smoothing: float) -> Tensor:
         dtype = working_dtype(weight)
         with full_precision(features.device):
             low_weight = weight.to(dtype)
@@ -114,8 +112,6 @@ def _exponentiate(logits: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
     stored = logits.view(torch.uint16) if logits.dtype == torch.bfloat16 else logits
     threads = torch.get_num_threads()
     peak, total = exponentiate(stored.numpy(), bias.detach().numpy(), threads)
-    if (
-        torch.get_num_threads() != threads
-    ):  # Numba shares torch's OpenMP threads, and resets them on first use.
+    if torch.get_num_threads() != threads:  # Numba shares torch's OpenMP threads, and resets them on first use.
         torch.set_num_threads(threads)
     return torch.from_numpy(peak), torch.from_numpy(total)

@@ -1,9 +1,11 @@
 """The recurrent stack that language models, taggers and translators share."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
-from wordlab.nn.cells import find_cell
+from wordlab.nn.cells import Cell, find_cell
 from wordlab.nn.dropout import dropout
 
 
@@ -85,7 +87,7 @@ class Recurrent(nn.Module):
         return state[-self.directions :, :, : self.hidden].transpose(0, 1).flatten(1)
 
     def _run(self, index: int, steps: Tensor, state: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor]:
-        cell = self.cells[index]
+        cell = cast(Cell, self.cells[index])
         weight = dropout(cell.state_weight, self.weight_drop, self.training)
         return cell(steps, state[index], weight, lengths)
 

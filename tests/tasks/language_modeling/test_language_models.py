@@ -108,7 +108,8 @@ def test_the_pointer_sentinels_loss_is_the_papers(text):
     for at, target in enumerate(targets):
         window = slice(max(at - 3, 0), at + 1)
         query = torch.tanh(model.pointer.query(states[at]))
-        *shares, gate = (torch.cat([states[window], model.pointer.sentinel.T]) @ query).softmax(0)
+        sentinel = query @ model.pointer.sentinel + model.pointer.head_start
+        *shares, gate = torch.cat([states[window] @ query, sentinel]).softmax(0)
         mass = sum(share for share, word in zip(shares, tokens[window], strict=True) if word == target)
         softmax = model.output.log_probs(states[at])[target].exp()
         expected -= ((gate * softmax + mass).log() + (gate + mass).log()) / len(targets)
@@ -178,9 +179,7 @@ def test_temperature_top_k_and_top_p(temperature, top_k, top_p, expected):
 def test_gradient_flow_estimates_the_whole_jacobians_norm(cell):
     cell = make("rnn_lm", cell=cell, **SMALL).rnn.cells[0]
     inputs, start = torch.randn(6, 1, 8), torch.zeros(1, cell.vectors * 12)
-    jacobian = torch.autograd.functional.jacobian(
-        lambda s: cell(inputs, s, cell.state_weight, None)[0][-1], start
-    )
+    jacobian = torch.autograd.functional.jacobian(lambda s: cell(inputs, s, cell.state_weight, None)[0][-1], start)
     norms = jacobian_norms(cell, inputs.expand(-1, 2000, -1), torch.Generator().manual_seed(0))
     assert norms[0] == 1
     assert norms[6] == pytest.approx(jacobian.norm().item() / math.sqrt(12), rel=0.05)

@@ -51,9 +51,7 @@ def gradient_flow(model: "LanguageModel", distance: int = 50) -> list[Flow]:
     text = sample(model, start, WARM_UP + distance, generator)
 
     inputs: dict[nn.Module, Tensor] = {}
-    hooks = [
-        cell.register_forward_pre_hook(lambda cell, args: inputs.update({cell: args[0]})) for cell in cells
-    ]
+    hooks = [cell.register_forward_pre_hook(lambda cell, args: inputs.update({cell: args[0]})) for cell in cells]
     with torch.no_grad():
         model(text, None)
     for hook in hooks:
@@ -89,9 +87,7 @@ def plot_gradient_flow(models: Mapping[str, list[Flow]]) -> "Figure":
     for colour, (name, flows) in enumerate(models.items()):
         for flow in flows:
             label = (f"{name}, layer {flow.layer}" if len(flows) > 1 else name).replace("$", r"\$")
-            axes.semilogy(
-                flow.norms, color=f"C{colour}", alpha=0.4 + 0.6 * flow.layer / len(flows), label=label
-            )
+            axes.semilogy(flow.norms, color=f"C{colour}", alpha=0.4 + 0.6 * flow.layer / len(flows), label=label)
     axes.set_ylim(axes.get_ylim())  # The bounds are loose, and would flatten the measured lines.
     for colour, flows in enumerate(models.values()):
         for flow in flows:

@@ -1,7 +1,7 @@
 """The interface of language models, and what the neural ones have in common."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -28,7 +28,7 @@ class LanguageModel(Model):
 
     task = "language_modeling"
     # Words seen once count as unknown, so that the model learns how often to expect an unknown word.
-    defaults: dict[str, Any] = {"data": "corpus", "data.holdout": 0.05, "data.min_count": 2}
+    defaults: ClassVar[dict[str, Any]] = {"data": "corpus", "data.holdout": 0.05, "data.min_count": 2}
 
     def __init__(self, vocab: Vocabulary) -> None:
         super().__init__()
@@ -65,7 +65,6 @@ class NeuralLanguageModel(LanguageModel):
         "optimizer.weight_decay": 0.1,
         "schedule": "linear",
         "schedule.warmup": 0.02,
-        "trainer.max_epochs": 5,
         "trainer.gradient_clip_val": 0.25,
         "trainer.precision": "auto",
         "patience": 3,
@@ -138,9 +137,10 @@ class NeuralLanguageModel(LanguageModel):
         return [self.cache] if self.cache else []
 
     def stored_parts(self) -> dict[str, Any]:
-        # The weights hold what was taken from the vectors. One row is enough to tell their size.
-        if vectors := self.parts.get("vectors"):
-            return self.parts | {"vectors": Vectors(Vocabulary(vectors.words[:1]), vectors.matrix[:1])}
+        # The weights hold what was taken from the vectors. One word's vector is enough to tell their size.
+        if "vectors" in self.parts:
+            first = self.embedding.weight[:1].numpy(force=True)
+            return self.parts | {"vectors": Vectors(Vocabulary(self.symbols.names[:1]), first)}
         return self.parts
 
     def _read(self, tokens: Tensor, state: State) -> tuple[Tensor, list[Pointing], State]:
@@ -153,11 +153,7 @@ class NeuralLanguageModel(LanguageModel):
     @torch.no_grad()
     def _start_from(self, vectors: Vectors) -> None:
         """Copies the vectors of known words, scaled to the size of the random ones beside them."""
-        rows = {
-            at: row
-            for at, word in enumerate(self.symbols.vocab.words)
-            if (row := vectors.row(word)) is not None
-        }
-        if rows:
-            found = torch.tensor(vectors.matrix[list(rows.values())])
-            self.embedding.weight[list(rows)] = found * (0.1 / found.square().mean().sqrt().clamp(min=1e-12))
+        matrix, known = map(torch.from_numpy, vectors.lookup(self.symbols.vocab.words))
+        if not matrix.any():
+            raise WordlabError("model.vectors has no vector for any word of the training text.")
+        self.embedding.weight[: len(known)][known] = matrix[known] * (0.1 / matrix[known].square().mean().sqrt())

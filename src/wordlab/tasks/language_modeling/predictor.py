@@ -128,9 +128,7 @@ class LanguagePredictor:
         surprisals = padded[: len(symbols)]
         total = math.fsum(surprisals)
         mean = total / len(symbols)
-        unknown = [
-            word for word, symbol in zip(words, symbols, strict=False) if symbol == self.symbols.unknown
-        ]
+        unknown = [word for word, symbol in zip(words, symbols, strict=False) if symbol == self.symbols.unknown]
         perplexity = math.exp(mean) if mean < LARGEST_EXPONENT else math.inf
         return LineScore(-total, perplexity, [*words, LINE_END_WORD], surprisals, unknown)
 

@@ -28,7 +28,7 @@ def training_batches(stream: TokenStream, symbols: Symbols, rows: int, length: i
     """
     length = min(length, len(stream))
     rows = min(rows, len(stream) // length)
-    starts = np.arange(rows) * len(stream) // rows
+    starts = [row * len(stream) // rows for row in range(rows)]
     steps = -(-len(stream) // (rows * length))
 
     def plan(rng: np.random.Generator) -> range:

@@ -1,5 +1,7 @@
 """Training by truncated backpropagation, and perplexity."""
 
+import math
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -15,6 +17,9 @@ from wordlab.tasks.language_modeling.gradient_flow import gradient_flow, plot_gr
 from wordlab.tasks.language_modeling.model import State
 from wordlab.tasks.language_modeling.streams import Chunk, scoring_batches, training_batches
 from wordlab.tasks.task import Task
+
+EPOCHS, MOST_EPOCHS, LEAST_STEPS = 5, 100, 500
+HOPELESS = 10  # A training loss of this many times a uniform guess's counts as divergence.
 
 
 @register("language_modeling")
@@ -34,6 +39,10 @@ class LanguageModeling(Task):
             return training_batches(stream, self.model.symbols, self.data.batch_size or 20, self.model.bptt)
         return scoring_batches(stream, self.model.symbols)
 
+    def default_epochs(self) -> int:
+        """Five, or more for a text so short that five would be only a few steps."""
+        return max(EPOCHS, min(LEAST_STEPS // len(self.batches("train") or ()), MOST_EPOCHS))
+
     def loss(self, batch: Chunk) -> tuple[Tensor, int]:
         state = None if batch.first else self._training_state
         loss, state = self.model.loss(batch.tokens, batch.targets, state)
@@ -48,6 +57,9 @@ class LanguageModeling(Task):
         return torch.stack([log_probs, torch.ones_like(log_probs), unknown]).double().sum((1, 2))
 
     def summarise(self, results: list[Tensor], split: Split) -> dict[str, Any]:
+        # Saturated gates keep the loss finite, however far the weights have run off.
+        if self.scores.get("train/loss", 0) > HOPELESS * math.log(len(self.model.symbols)):
+            raise self.diverged(f"the loss is {self.scores['train/loss']:.3g}, far above that of guessing")
         log_prob, tokens, unknown = torch.stack(results).sum(0)
         loss = -log_prob / tokens
         if split == "test" and self.folder and recurrent_cells(self.model):
@@ -60,6 +72,10 @@ class LanguageModeling(Task):
         }
 
     def configure_callbacks(self) -> list[Callback]:
+        return self._averaging  # Lightning asks again for each stage, and the mean must survive that.
+
+    @cached_property
+    def _averaging(self) -> list[Callback]:
         patience = getattr(self.model, "averaging_patience", None)
         return [] if patience is None else [TriggeredAveraging("valid/perplexity", patience)]
 

@@ -1,0 +1,182 @@
+"""Language models through `wordlab train` and the commands that follow it."""
+
+import json
+import math
+import random
+from pathlib import Path
+
+import pytest
+import torch
+from pytorch_lightning import LightningModule, Trainer
+
+import wordlab
+from wordlab.errors import WordlabError
+from wordlab.experiment.composition import ConfigSource, compose
+from wordlab.experiment.validation import complete
+from wordlab.tasks.language_modeling.averaging import TriggeredAveraging
+
+OWNERS = {"anna": "cat", "ben": "dog", "cleo": "owl", "dan": "fox"}
+NEURAL = ["model.dim=24", "model.hidden=24", "model.bptt=12", "optimizer.lr=0.03", "trainer.max_epochs=5"]
+MODELS = {
+    "ngram": [],
+    "feedforward_lm": NEURAL,
+    "rnn_lm": [*NEURAL, "model.layers=1"],
+    "pointer_sentinel": [*NEURAL, "model.layers=1"],
+    "awd_lstm": [
+        *NEURAL,
+        "model.layers=1",
+        "model.activation_penalty=0.1",
+        "model.slowness_penalty=0.1",
+        "model.weight_drop=0.1",
+        "model.input_dropout=0.1",
+    ],
+}
+
+
+def lines(count, seed):
+    """Each line has five tokens and one free choice of four, so the best perplexity is 4 ** (1 / 5)."""
+    return "".join(f"{name} feeds the {OWNERS[name]}\n" for name in random.Random(seed).choices(list(OWNERS), k=count))
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("text")
+    texts = {"train": lines(1200, 0), "valid": lines(20, 1), "test": lines(20, 2) + "\n" + "zebra\n"}
+    for split, text in texts.items():
+        (folder / split).write_text(text)
+    return [f"data.{split}={folder / split}" for split in texts] + ["logger=none"]
+
+
+@pytest.fixture(scope="module")
+def runs(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs")
+    return {
+        name: wordlab.train([f"model={name}", *data, *settings, f"run_dir={folder / name}"])
+        for name, settings in MODELS.items()
+    }
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_model_learns_and_scores_the_same_tokens(runs, name):
+    metrics = runs[name].metrics
+    assert metrics["valid/perplexity"] == pytest.approx(4 ** (1 / 5), rel=0.25)
+    assert (metrics["test/tokens"], metrics["test/unknown_share"]) == (103, pytest.approx(1 / 103))
+    right, wrong = wordlab.load(runs[name]).score(["ben feeds the dog", "ben feeds the cat"])
+    assert right.log_probability > wrong.log_probability
+
+
+@pytest.mark.parametrize("name", ["ngram", "awd_lstm"])
+def test_a_saved_model_scores_as_it_did_whatever_the_batches_and_precision(runs, name):
+    changes = ["data.batch_size=10", "trainer.precision=32"] + ["model.bptt=3"] * (name != "ngram")
+    scores = wordlab.evaluate(runs[name], changes)
+    assert scores["test/perplexity"] == pytest.approx(runs[name].metrics["test/perplexity"], rel=1e-6)
+
+
+def test_the_cache_can_be_switched_on_afterwards_and_helps_on_repeated_text(runs):
+    Path("odd.txt").write_text("the cat feeds anna\n" * 30)
+    plain, cached = (wordlab.evaluate(runs["rnn_lm"], ["data.test=odd.txt", f"model.cache={n}"]) for n in (0, 50))
+    assert cached["test/perplexity"] < plain["test/perplexity"] / 2
+
+
+def test_test_perplexity_of_one_line_is_that_lines_score(runs):
+    Path("line.txt").write_text("anna feeds the dog " * 300)  # longer than a scored chunk
+    scores = wordlab.evaluate(runs["pointer_sentinel"], ["data.test=line.txt"])
+    line = wordlab.load(runs["pointer_sentinel"]).score(Path("line.txt").read_text())
+    assert (scores["test/tokens"], scores["test/perplexity"]) == (1201, pytest.approx(line.perplexity))
+
+
+def test_score_prints_a_line_for_each_line(runs, cli):
+    text = "anna feeds the cat\r\n\r\nanna\rfeeds\u2028zebra"
+    plain = cli("score", runs["rnn_lm"], stdin=text).stdout.splitlines()
+    first, blank, last = map(json.loads, cli("score", runs["rnn_lm"], "--json", stdin=text).stdout.splitlines())
+    assert plain[:2] == [f"{first['log_probability']:.4f}\t{first['perplexity']:.2f}\tanna feeds the cat", ""]
+    assert len(plain) == 3 and blank["tokens"] == ["<eos>"]
+    assert (last["tokens"], last["unknown"]) == (["anna", "feeds", "zebra", "<eos>"], ["zebra"])
+    assert last["log_probability"] == pytest.approx(-sum(last["surprisals"]), abs=1e-4)
+    assert last["perplexity"] == pytest.approx(math.exp(-last["log_probability"] / 4), rel=1e-4)
+
+
+def test_an_impossible_line_is_still_json(data, cli):
+    run = wordlab.train(["model=ngram", "model.smoothing=none", *data])
+    assert json.loads(cli("score", run, "--json", stdin="cat anna").stdout)["perplexity"] is None
+
+
+@pytest.mark.parametrize("name", ["ngram", "rnn_lm"])
+def test_generate_continues_the_prompt_and_repeats_with_its_seed(runs, cli, name):
+    greedy = cli("generate", runs[name], "--prompt", "dan feeds the fox\ncleo", "--length", 4, "--temperature", 0)
+    assert greedy.stdout == "dan feeds the fox\ncleo feeds the owl\n\n"
+    texts = [cli("generate", runs[name], "--temperature", 20, "--length", 99, "--seed", n).stdout for n in (0, 0, 1)]
+    assert texts[0] == texts[1] != texts[2] and "<unk>" not in "".join(texts)
+
+
+@pytest.mark.parametrize("option", ["--top-p=0", "--top-k=0", "--temperature=nan", "--length=0"])
+def test_generate_refuses_senseless_options(runs, cli, option):
+    result = cli("generate", runs["ngram"], option)
+    assert result.exit_code and "must be" in result.stderr
+
+
+def test_gradient_flow_is_drawn_for_recurrent_runs_only(runs, cli):
+    assert (runs["rnn_lm"].folder / "figures" / "gradient_flow.png").exists()
+    result = cli("gradient-flow", runs["rnn_lm"], runs["awd_lstm"], "--distance", 5, "--plot", "flow.svg")
+    assert len(result.stdout.splitlines()) == 1 + 2 and "<svg" in Path("flow.svg").read_text()
+    assert "exists already" in cli("gradient-flow", runs["rnn_lm"], "--plot", "flow.svg").stderr
+    assert "ngram has none" in cli("gradient-flow", runs["ngram"]).stderr
+
+
+def test_a_model_started_from_vectors_stands_without_them(data):
+    Path("vectors.txt").write_text("zebra 1 1 1\nanna 1 0 0\nben 0 1 0\n")
+    run = wordlab.train(["model=feedforward_lm", "model.vectors=vectors.txt", "trainer.max_steps=1", *data])
+    Path("vectors.txt").unlink()
+    assert wordlab.load(run).model.embedding.weight.shape == (12, 3)
+    assert wordlab.evaluate(run)["test/perplexity"] == pytest.approx(run.metrics["test/perplexity"])
+
+
+def test_a_rate_far_too_high_stops_the_run(data):
+    with pytest.raises(WordlabError, match="diverged"):
+        wordlab.train(["model=rnn_lm", *data, *NEURAL, "optimizer.lr=100", "optimizer.weight_decay=0", "run_dir=run"])
+    assert not Path("run/model").exists()
+
+
+def test_a_corpus_that_marks_its_own_unknown_words_keeps_that_mark():
+    Path("text.txt").write_text("a <unk> b\n" * 50)
+    lm = wordlab.load(wordlab.train(["model=ngram", "data.train=text.txt", "data.tokenizer=whitespace", "logger=none"]))
+    assert lm.score("a zebra b").surprisals == lm.score("a <unk> b").surprisals
+
+
+@pytest.mark.parametrize(
+    ("recipe", "hidden"), [("lstm_200", 200), ("lstm_650", 650), ("pointer_sentinel", 650), ("awd_lstm", 1150)]
+)
+def test_recipes_are_valid_and_keep_the_whole_vocabulary(recipe, hidden):
+    config = complete(compose([f"experiment=wikitext2_{recipe}"], ConfigSource()))
+    assert (config["model"]["hidden"], config["optimizer"]["name"], config["data"]["min_count"]) == (hidden, "sgd", 1)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_averaging_starts_after_a_setback_and_leaves_training_alone():
+    class Climber(LightningModule):
+        """Its one weight rises by 1 in each step."""
+
+        def __init__(self):
+            super().__init__()
+            self.weight, self.validated = torch.nn.Parameter(torch.zeros(())), []
+
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters(), lr=1)
+
+        def training_step(self, batch):
+            return -self.weight
+
+        def validation_step(self, batch):
+            self.validated.append(self.weight.item())
+            self.log("score", [5.0, 3.0, 4.0, 4.0, 1.0, 1.0][self.current_epoch], batch_size=1)
+
+    climber, averaging = Climber(), TriggeredAveraging("score", patience=1)
+    quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False, "num_sanity_val_steps": 0}
+    Trainer(accelerator="cpu", max_epochs=6, callbacks=[averaging], **quiet).fit(climber, [0, 0], [0])
+    assert climber.validated == pytest.approx([2, 4, 6, 8, (9 + 10) / 2, (9 + 10 + 11 + 12) / 4])
+
+
+def test_wikitext_2_has_its_known_token_count(shared_data):
+    files = [f"data.{split}={shared_data}/wikitext-2/{split}.txt.xz" for split in ("train", "valid", "test")]
+    run = wordlab.train(["model=ngram", "model.order=2", *files, "data.tokenizer=whitespace", "logger=none"])
+    assert (run.metrics["test/tokens"], len(wordlab.load(run).symbols)) == (245_569, 33_278)
