@@ -44,7 +44,9 @@ def process_settings(config: Mapping[str, Any]) -> Iterator[None]:
     try:
         with warnings.catch_warnings(), threadpool_limits(config["threads"], "blas"):
             warnings.filterwarnings("ignore", category=PossibleUserWarning)
-            warnings.filterwarnings("ignore", message=".*(LeafSpec|exists and is not empty|wandb run already)")
+            warnings.filterwarnings(
+                "ignore", message=".*(LeafSpec|is not empty|wandb run already|conditioned on|the monitored key)"
+            )
             for logger in chatty:
                 logger.setLevel(logging.WARNING)
             torch.set_num_threads(config["threads"] or threads)

@@ -125,7 +125,9 @@ class _Training:
                     folder, "last", train_time_interval=timedelta(minutes=5), enable_version_counter=False
                 )
         if self.config["patience"] and monitor:
-            yield EarlyStopping(monitor, patience=self.config["patience"], mode=task.mode, check_finite=False)
+            yield EarlyStopping(
+                monitor, patience=self.config["patience"], mode=task.mode, check_finite=False, strict=False
+            )
         elif self.config["patience"] and not task.monitor:
             raise WordlabError(f"The {task.name} task has no validation score to stop on. Leave `patience` unset.")
 

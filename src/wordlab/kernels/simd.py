@@ -106,13 +106,13 @@ def store(typing: Any, table: Any, index: Any, row: Any) -> Any:
 
 @intrinsic
 def prefetch(typing: Any, table: Any, index: Any) -> Any:
-    """Starts fetching a row. It asks to read only: asking to write takes the row from other threads too soon."""
+    """Starts fetching a row that is about to be changed."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         start = _address(context, builder, signature, args, ir.IntType(8))
         for offset in range(0, table.dtype.size, 4 * LANES):
             line = builder.gep(start, [_INT(offset)])
-            _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _INT(0), _INT(3), _INT(1))
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _INT(1), _INT(3), _INT(1))
 
     return types.void(table, types.intp), generate
 
