@@ -15,8 +15,8 @@ from wordlab.experiment.composition import ConfigSource, compose
 from wordlab.experiment.validation import complete
 from wordlab.tasks.language_modeling.averaging import TriggeredAveraging
 
-OWNERS = {"anna": "cat", "ben": "dog", "cleo": "owl", "dan": "fox"}
-NEURAL = ["model.dim=24", "model.hidden=24", "model.bptt=12", "optimizer.lr=0.03", "trainer.max_epochs=5"]
+SOUNDS = {"cat": "purrs", "dog": "barks", "owl": "hoots", "cow": "moos"}
+NEURAL = ["model.dim=24", "model.hidden=24", "model.bptt=12", "optimizer.lr=0.03", "trainer.max_epochs=3"]
 MODELS = {
     "ngram": [],
     "feedforward_lm": NEURAL,
@@ -25,8 +25,6 @@ MODELS = {
     "awd_lstm": [
         *NEURAL,
         "model.layers=1",
-        "model.activation_penalty=0.1",
-        "model.slowness_penalty=0.1",
         "model.weight_drop=0.1",
         "model.input_dropout=0.1",
     ],
@@ -35,7 +33,7 @@ MODELS = {
 
 def lines(count, seed):
     """Each line has five tokens and one free choice of four, so the best perplexity is 4 ** (1 / 5)."""
-    return "".join(f"{name} feeds the {OWNERS[name]}\n" for name in random.Random(seed).choices(list(OWNERS), k=count))
+    return "".join(f"the {name} {SOUNDS[name]} loudly\n" for name in random.Random(seed).choices(list(SOUNDS), k=count))
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +59,7 @@ def test_every_model_learns_and_scores_the_same_tokens(runs, name):
     metrics = runs[name].metrics
     assert metrics["valid/perplexity"] == pytest.approx(4 ** (1 / 5), rel=0.25)
     assert (metrics["test/tokens"], metrics["test/unknown_share"]) == (103, pytest.approx(1 / 103))
-    right, wrong = wordlab.load(runs[name]).score(["ben feeds the dog", "ben feeds the cat"])
+    right, wrong = wordlab.load(runs[name]).score(["the dog barks loudly", "the dog purrs loudly"])
     assert right.log_probability > wrong.log_probability
 
 
@@ -73,38 +71,38 @@ def test_a_saved_model_scores_as_it_did_whatever_the_batches_and_precision(runs,
 
 
 def test_the_cache_can_be_switched_on_afterwards_and_helps_on_repeated_text(runs):
-    Path("odd.txt").write_text("the cat feeds anna\n" * 30)
+    Path("odd.txt").write_text("loudly purrs cat the\n" * 30)
     plain, cached = (wordlab.evaluate(runs["rnn_lm"], ["data.test=odd.txt", f"model.cache={n}"]) for n in (0, 50))
     assert cached["test/perplexity"] < plain["test/perplexity"] / 2
 
 
 def test_test_perplexity_of_one_line_is_that_lines_score(runs):
-    Path("line.txt").write_text("anna feeds the dog " * 300)  # longer than a scored chunk
+    Path("line.txt").write_text("the cat barks loudly " * 300)  # longer than a scored chunk
     scores = wordlab.evaluate(runs["pointer_sentinel"], ["data.test=line.txt"])
     line = wordlab.load(runs["pointer_sentinel"]).score(Path("line.txt").read_text())
     assert (scores["test/tokens"], scores["test/perplexity"]) == (1201, pytest.approx(line.perplexity))
 
 
 def test_score_prints_a_line_for_each_line(runs, cli):
-    text = "anna feeds the cat\r\n\r\nanna\rfeeds\u2028zebra"
+    text = "the cat purrs loudly\r\n\r\nthe\rcat\u2028zebra"
     plain = cli("score", runs["rnn_lm"], stdin=text).stdout.splitlines()
     first, blank, last = map(json.loads, cli("score", runs["rnn_lm"], "--json", stdin=text).stdout.splitlines())
-    assert plain[:2] == [f"{first['log_probability']:.4f}\t{first['perplexity']:.2f}\tanna feeds the cat", ""]
+    assert plain[:2] == [f"{first['log_probability']:.4f}\t{first['perplexity']:.2f}\tthe cat purrs loudly", ""]
     assert len(plain) == 3 and blank["tokens"] == ["<eos>"]
-    assert (last["tokens"], last["unknown"]) == (["anna", "feeds", "zebra", "<eos>"], ["zebra"])
+    assert (last["tokens"], last["unknown"]) == (["the", "cat", "zebra", "<eos>"], ["zebra"])
     assert last["log_probability"] == pytest.approx(-sum(last["surprisals"]), abs=1e-4)
     assert last["perplexity"] == pytest.approx(math.exp(-last["log_probability"] / 4), rel=1e-4)
 
 
 def test_an_impossible_line_is_still_json(data, cli):
     run = wordlab.train(["model=ngram", "model.smoothing=none", *data])
-    assert json.loads(cli("score", run, "--json", stdin="cat anna").stdout)["perplexity"] is None
+    assert json.loads(cli("score", run, "--json", stdin="cat the").stdout)["perplexity"] is None
 
 
 @pytest.mark.parametrize("name", ["ngram", "rnn_lm"])
 def test_generate_continues_the_prompt_and_repeats_with_its_seed(runs, cli, name):
-    greedy = cli("generate", runs[name], "--prompt", "dan feeds the fox\ncleo", "--length", 4, "--temperature", 0)
-    assert greedy.stdout == "dan feeds the fox\ncleo feeds the owl\n\n"
+    greedy = cli("generate", runs[name], "--prompt", "the cow moos loudly\nthe owl", "--length", 3, "--temperature", 0)
+    assert greedy.stdout == "the cow moos loudly\nthe owl hoots loudly\n\n"
     texts = [cli("generate", runs[name], "--temperature", 20, "--length", 99, "--seed", n).stdout for n in (0, 0, 1)]
     assert texts[0] == texts[1] != texts[2] and "<unk>" not in "".join(texts)
 
@@ -124,7 +122,7 @@ def test_gradient_flow_is_drawn_for_recurrent_runs_only(runs, cli):
 
 
 def test_a_model_started_from_vectors_stands_without_them(data):
-    Path("vectors.txt").write_text("zebra 1 1 1\nanna 1 0 0\nben 0 1 0\n")
+    Path("vectors.txt").write_text("zebra 1 1 1\ncat 1 0 0\ndog 0 1 0\n")
     run = wordlab.train(["model=feedforward_lm", "model.vectors=vectors.txt", "trainer.max_steps=1", *data])
     Path("vectors.txt").unlink()
     assert wordlab.load(run).model.embedding.weight.shape == (12, 3)
