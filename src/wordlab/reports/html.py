@@ -1,0 +1,33 @@
+"""Filling the templates. Everything that comes from a run is escaped."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from wordlab.reports import charts, text
+from wordlab.reports.panels import Panel
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def panel_page(panel: Panel) -> str:
+    """One panel as a page of its own, as W&B shows it."""
+    return render("panel.html", panel=panel.as_json())
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("wordlab.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"charts": charts, "zip": zip}
+    environment.filters |= {"number": text.number, "beside": text.beside, "setting": text.setting}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment
