@@ -8,9 +8,12 @@ defaults:
   - trainer: default
   - logger: wandb
   - model: skipgram  # after the groups above, because a model chooses among them
+  - sweep: null
   - experiment: null
 
 seed: 0
 run_dir: null  # default: a dated folder in outputs/
 threads: null  # default: one for each core
+checkpoint_minutes: 10
+init_from: null  # a run whose model this one starts from
 patience: ???  # stop after this many validations with no gain

@@ -7,8 +7,9 @@ from wordlab.errors import WordlabError
 
 if TYPE_CHECKING:
     from wordlab.experiment.evaluation import evaluate
-    from wordlab.experiment.launch import sweep, train
+    from wordlab.experiment.launch import train
     from wordlab.experiment.run_folder import Run, load
+    from wordlab.experiment.sweeps import sweep
     from wordlab.registry import register
 
 __all__ = ["Run", "WordlabError", "evaluate", "load", "register", "sweep", "train"]
@@ -19,7 +20,7 @@ _HOMES = {
     "evaluate": "experiment.evaluation",
     "load": "experiment.run_folder",
     "register": "registry",
-    "sweep": "experiment.launch",
+    "sweep": "experiment.sweeps",
     "train": "experiment.launch",
 }
 

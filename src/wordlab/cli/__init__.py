@@ -9,7 +9,7 @@ from importlib import import_module
 
 import typer
 
-from wordlab.errors import WordlabError
+from wordlab.errors import Interrupted, WordlabError
 
 
 def make_app() -> typer.Typer:
@@ -33,6 +33,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     atexit.register(gc.freeze)
     try:
         make_app()(arguments, prog_name="wordlab")
+    except Interrupted as stop:
+        print(stop, file=sys.stderr)
+        sys.exit(128 + stop.signal)
     except (WordlabError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)

@@ -1,5 +1,6 @@
 """Commands that train and score."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -10,7 +11,7 @@ from wordlab.cli.lines import JsonOption, print_json
 from wordlab.cli.tables import print_table
 
 if TYPE_CHECKING:
-    from wordlab.experiment.launch import Job
+    from wordlab.experiment.sweeps import Job
 
 Overrides = Annotated[
     list[str] | None,
@@ -42,18 +43,19 @@ def train(
         config_dir, config_name = config_path, config_name or "config"
     if cfg:
         from wordlab.experiment.composition import ConfigSource, compose
-        from wordlab.experiment.training import as_yaml
+        from wordlab.experiment.provenance import as_yaml
         from wordlab.experiment.validation import complete
 
         print(as_yaml(complete(compose(overrides, ConfigSource(config_dir, config_name)))), end="")
-    elif multirun:
+    elif multirun or any(map(_resumes_sweep, overrides)):
         jobs = wordlab.sweep(overrides, config_dir=config_dir, config_name=config_name)
         _print_jobs(jobs)
         raise typer.Exit(any(job.run is None for job in jobs))
     else:
         run = wordlab.train(overrides, config_dir=config_dir, config_name=config_name)
-        _print_scores(run.metrics)
-        print(f"\nSaved in {run.folder}")
+        if os.environ.get("RANK", os.environ.get("SLURM_PROCID", "0")) == "0":  # once, under torchrun or srun
+            _print_scores(run.metrics)
+            print(f"\nSaved in {run.folder}")
 
 
 def evaluate(
@@ -65,14 +67,21 @@ def evaluate(
     (print_json if json else _print_scores)(wordlab.evaluate(source, overrides or []))
 
 
+def _resumes_sweep(override: str) -> bool:
+    from wordlab.experiment.run_folder import is_sweep
+
+    return override.startswith("resume=") and is_sweep(Path(override.removeprefix("resume=")).expanduser())
+
+
 def _print_scores(scores: Any) -> None:
     print_table(["Score", "Value"], scores.items())
 
 
 def _print_jobs(jobs: "list[Job]") -> None:
     shared = set.intersection(*(set(job.overrides) for job in jobs))
-    scored = [[key for key in job.run.metrics if key.startswith("test/")] for job in jobs if job.run]
-    keys = [*sorted({found[0] for found in scored if found}), "train/seconds"]
+    runs = [job.run for job in jobs if job.run]
+    headlines = [next((key for key in run.metrics if key.startswith("test/")), None) for run in runs]
+    keys = [*filter(None, dict.fromkeys([*(run.objective for run in runs), *headlines])), "train/seconds"]
     rows = [
         [
             " ".join(override for override in job.overrides if override not in shared),
@@ -82,6 +91,9 @@ def _print_jobs(jobs: "list[Job]") -> None:
         for job in jobs
     ]
     print_table(["Job", *keys, "Folder"], rows)
+    costs = {run.folder: cost for run in runs if (cost := run.cost()) is not None}
+    if len(costs) > 1 and len({run.objective for run in runs}) == 1:
+        print(f"\nBest by {runs[0].objective}: {min(costs, key=costs.__getitem__)}")
 
 
 COMMANDS = [train, evaluate]

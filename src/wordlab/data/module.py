@@ -51,6 +51,11 @@ class DataModule(LightningDataModule):
         """
         raise NotImplementedError
 
+    def extend(self, parts: Mapping[str, Any], grow: bool) -> None:
+        """Like `prepare`, for more training of a model that has these parts. With `grow`, they may gain entries."""
+        self.prepare()
+        vars(self).update(parts)
+
     def batches(self, split: Split) -> Batches | None:
         """The batches of one split, or None if there is no such split."""
         raise NotImplementedError

@@ -1,6 +1,7 @@
 """Hydra, set up with a typed config for every registered model and data module."""
 
 import dataclasses
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -16,15 +17,17 @@ from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
-from omegaconf import MISSING, DictConfig
+from omegaconf import MISSING, DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from wordlab.errors import WordlabError, suggest
 from wordlab.experiment.overrides import for_hydra
+from wordlab.experiment.run_folder import read_card
 from wordlab.registry import lookup, registered, settings_of
 
 GROUPS_A_MODEL_CHOOSES = ("data", "optimizer", "schedule")
+_TEXT_SETTINGS = ("tokenizer", "lowercase", "min_count")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,6 +54,8 @@ def hydra_session(source: ConfigSource) -> Iterator[Hydra]:
     if source.folder:
         if not Path(source.folder).is_dir():
             raise WordlabError(f"{source.folder}: no such config folder.")
+        if source.name and not any(Path(source.folder, source.name + end).is_file() for end in ("", ".yaml")):
+            raise WordlabError(f"{source.folder} holds no {source.name.removesuffix('.yaml')}.yaml.")
         add = search_path.prepend if source.name else search_path.append
         add("user", f"file://{Path(source.folder).resolve()}", anchor=SearchPathQuery(provider="main"))
     _store_plugins()
@@ -65,15 +70,37 @@ def hydra_session(source: ConfigSource) -> Iterator[Hydra]:
         GlobalHydra.instance().hydra = callers
 
 
-def hydra_overrides(hydra: Hydra, overrides: Sequence[str]) -> list[str]:
-    groups = [group for group in hydra.config_loader.list_groups("") if group != "hydra"]
-    return [for_hydra(override, {*groups, "experiment"}) for override in overrides]
+def hydra_overrides(hydra: Hydra, overrides: Sequence[str], source: ConfigSource) -> list[str]:
+    """The overrides in Hydra's grammar. With `init_from`, the old run's settings go before them."""
+    groups = {*hydra.config_loader.list_groups(""), "experiment"} - {"hydra"}
+    overrides = [for_hydra(override, groups) for override in overrides]
+    named = [override for override in overrides if override.startswith("++init_from=")]
+    if source.name or not (named or any(override.startswith("experiment=") for override in overrides)):
+        return overrides
+    choices = [override for override in overrides if override.startswith("experiment=")]
+    old = hydra.compose_config(source.primary, [*choices, *named], RunMode.MULTIRUN).get("init_from")
+    if not old:
+        return overrides
+    given = {override.lstrip("+~").partition("=")[0] for override in overrides}
+    inherited = _inherited(Path(str(old)).expanduser())
+    return [for_hydra(f"{key}={value}", groups) for key, value in inherited.items() if key not in given] + overrides
+
+
+def _inherited(run: Path) -> dict[str, str]:
+    """The overrides that give a run's model, and read new data as it read its own."""
+    model = lookup("model", read_card(run)["model"])
+    old: Any = OmegaConf.to_container(OmegaConf.load(run / "config.yaml"))
+    reading = settings_of(lookup("data", old["data"]["name"]))
+    values = {f"model.{key}": value for key, value in old["model"].items() if key not in model.vector_settings()}
+    values |= {f"data.{key}": old["data"][key] for key in _TEXT_SETTINGS if key in reading}
+    del values["model.name"]
+    return {"model": model.name, "data": old["data"]["name"]} | {key: json.dumps(v) for key, v in values.items()}
 
 
 def compose(overrides: Sequence[str], source: ConfigSource) -> DictConfig:
     """What the config files and the overrides say, with gaps where the model's defaults will go."""
     with hydra_session(source) as hydra:
-        return hydra.compose_config(source.primary, hydra_overrides(hydra, overrides), RunMode.RUN)
+        return hydra.compose_config(source.primary, hydra_overrides(hydra, overrides, source), RunMode.RUN)
 
 
 def _store_plugins() -> None:

@@ -1,5 +1,6 @@
 """Where a run's metrics go. Each class is a choice of `logger`, and its keyword arguments are the settings."""
 
+import csv
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -22,7 +23,14 @@ class NoLogger:
 class Csv:
     @contextmanager
     def open(self, folder: Path, config: Mapping[str, Any], scores: Mapping[str, Any]) -> Iterator[list[Logger]]:
+        path = folder / "history" / "metrics.csv"
+        earlier = list(csv.DictReader(path.read_text(encoding="utf-8").splitlines())) if path.exists() else []
         history = CSVLogger(folder, name="history", version="")
+        for row in earlier:  # Lightning starts the file afresh, also for a resumed run
+            history.log_metrics(
+                {key: float(value) for key, value in row.items() if key and value}, int(row["step"] or 0)
+            )
+        history.save()
         try:
             yield [history]
         finally:
@@ -74,6 +82,11 @@ class Wandb(Csv):
             x_save_requirements=False,
         )
         name = f"{config['model']['name']}-{folder.name}" if folder.name.isdigit() else folder.name
+        if earlier := sorted(folder.glob("wandb/*run-*-*")):  # a resumed run stays one run in W&B
+            self.labels |= {
+                "id": earlier[0].name.rpartition("-")[2],
+                "resume": "allow" if self.mode == "online" else None,
+            }
         try:
             run = wandb.init(
                 name=name,

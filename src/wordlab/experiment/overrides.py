@@ -1,7 +1,7 @@
 """Command-line overrides as people type them, made fit for Hydra's grammar."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -24,6 +24,13 @@ def for_hydra(override: str, groups: Collection[str]) -> str:
     if not equals or not re.fullmatch(r"\+{0,2}[\w.]+", key, re.ASCII):
         raise WordlabError(f"'{override}' is not an override. Write KEY=VALUE, such as data.train=corpus.txt.")
     return f"++{key.lstrip('+')}={_value(value)}"
+
+
+def split_resume(overrides: Sequence[str]) -> tuple[Path | None, list[str]]:
+    """The folder that `resume=` names, if any, and the other overrides."""
+    named = [override.removeprefix("resume=") for override in overrides if override.startswith("resume=")]
+    others = [override for override in overrides if not override.startswith("resume=")]
+    return Path(named[-1]).expanduser() if named else None, others
 
 
 def quoted(text: str) -> str:

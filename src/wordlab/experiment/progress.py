@@ -37,6 +37,7 @@ class TrainingProgress(Callback):
         self._row = self._bar.add_task("", total=trainer.estimated_stepping_batches, status="")
         if not self._bar.disable:
             self._bar.start()
+        self._since = time.perf_counter()
 
     def on_train_epoch_start(self, trainer: Trainer, task: Any) -> None:
         self._since = time.perf_counter()
@@ -47,7 +48,7 @@ class TrainingProgress(Callback):
         self._since = now
         if not self._bar.disable:
             loss = f"  loss {task.scores['train/loss']:.3f}" if "train/loss" in task.scores else ""
-            status = f"{task.tokens_trained / self.seconds:,.0f} tokens/s{loss}"
+            status = f"{trainer.world_size * task.tokens_trained / self.seconds:,.0f} tokens/s{loss}"
             epoch = f"Epoch {trainer.current_epoch + 1}"
             self._bar.update(self._row, completed=trainer.global_step, description=epoch, status=status)
 
@@ -65,6 +66,12 @@ class TrainingProgress(Callback):
             self._bar.stop()
 
     on_exception = on_train_end
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"seconds": self.seconds}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.seconds = state["seconds"]
 
     def _log(self, trainer: Trainer, task: Any) -> None:
         shown = ["train/loss", task.monitor or task.headline]

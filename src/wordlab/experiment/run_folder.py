@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from wordlab.tasks.model import Model
 
 FORMAT = 1
+SWEEP_FILE = "sweep.json"
 WORD_VECTORS = "word_vectors"
 
 
@@ -30,6 +31,21 @@ class Run:
 
     def __fspath__(self) -> str:
         return str(self.folder)
+
+    @property
+    def objective(self) -> str | None:
+        """The validation score by which runs of this task are ranked."""
+        return read_card(self.folder)["objective"]
+
+    def cost(self) -> float | None:
+        """That score at the best checkpoint, negated if more is better."""
+        card = read_card(self.folder)
+        score = self.metrics.get(card["objective"])
+        return -score if score is not None and card["mode"] == "max" else score
+
+
+def is_sweep(folder: Path) -> bool:
+    return (folder / SWEEP_FILE).is_file()
 
 
 def claim_folder(run_dir: str | None, label: str) -> Path:
@@ -50,7 +66,15 @@ def claim_folder(run_dir: str | None, label: str) -> Path:
     return folder
 
 
-def save_model(model: "Model", run: Path) -> None:
+def abandon(folder: Path, *own_files: str) -> None:
+    """Removes a claimed folder, unless it has come to hold more than these files."""
+    for name in own_files:
+        (folder / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def save_model(model: "Model", run: Path, objective: str | None = None, mode: str = "min") -> None:
     from safetensors.torch import save_file
 
     from wordlab.tasks.embedding.model import EmbeddingModel
@@ -58,7 +82,7 @@ def save_model(model: "Model", run: Path) -> None:
     parts = model.stored_parts()
     with atomic(run / "model") as folder:
         card = {"task": model.task, "model": model.name, "settings": model.settings, "parts": list(parts)}
-        write_json(folder / "model.json", {"format": FORMAT} | card)
+        write_json(folder / "model.json", {"format": FORMAT} | card | {"objective": objective, "mode": mode})
         names = _stored_names(model)
         save_file(
             {name: tensor.contiguous() for name, tensor in model.state_dict().items() if names[name] == name},
@@ -126,7 +150,7 @@ def read_card(run: Path) -> dict[str, Any]:
         card = read_json(path)
         if card["format"] > FORMAT:
             raise WordlabError(f"{run} was saved by a newer wordlab (format {card['format']}). Upgrade to open it.")
-        return {key: card[key] for key in ("task", "model", "settings", "parts")}
+        return card | {key: card[key] for key in ("task", "model", "settings", "parts")}
 
 
 @contextmanager

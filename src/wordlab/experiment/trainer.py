@@ -14,42 +14,43 @@ from pytorch_lightning.utilities.warnings import PossibleUserWarning
 from threadpoolctl import threadpool_limits
 
 from wordlab.errors import WordlabError
+from wordlab.experiment.processes import cluster_options, launched_by_others
 from wordlab.nn.precision import bf16_pays
+from wordlab.tasks.distributed import world_size
 
 
 def make_trainer(
-    config: Mapping[str, Any], loggers: Sequence[Logger] = (), callbacks: Sequence[Callback] = ()
+    config: Mapping[str, Any], loggers: Sequence[Logger] = (), callbacks: Sequence[Callback] = (), *plugins: Any
 ) -> Trainer:
     options = {"enable_model_summary": False, **config}
     if options.get("precision") == "auto":
         on_cpu = options.get("accelerator") == "cpu" or not torch.cuda.is_available()
         options["precision"] = "bf16-mixed" if bf16_pays("cpu" if on_cpu else "cuda") else "32-true"
-    options |= {"enable_progress_bar": False, "num_sanity_val_steps": 0}
-    options["enable_checkpointing"] = options.get("enable_checkpointing", True) and bool(callbacks)
+    options |= cluster_options(options)
+    options["plugins"] += plugins
+    # These are wordlab's own: see `progress` and `checkpoints`.
+    options |= dict.fromkeys(["enable_progress_bar", "enable_checkpointing", "use_distributed_sampler"], False)
     try:
-        trainer = Trainer(logger=list(loggers) or False, callbacks=list(callbacks), **options)
+        return Trainer(logger=list(loggers) or False, num_sanity_val_steps=0, callbacks=list(callbacks), **options)
     except (MisconfigurationException, ValueError, TypeError, KeyError) as error:
         raise WordlabError(f"trainer: {error}") from None
-    if trainer.world_size > 1:
-        raise WordlabError("A run trains on one device. On a CPU it already uses every core: see `threads`.")
-    return trainer
 
 
 @contextmanager
 def process_settings(config: Mapping[str, Any]) -> Iterator[None]:
     """Sets the threads and quiets Lightning's advice. What a run changes in the process is put back after."""
     threads, deterministic = torch.get_num_threads(), torch.are_deterministic_algorithms_enabled()
+    # torchrun and Slurm set each process's threads themselves.
+    wanted = config["threads"] or max(1, threads // (1 if launched_by_others() else world_size()))
     chatty = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
     levels = [logger.level for logger in chatty]
     try:
-        with warnings.catch_warnings(), threadpool_limits(config["threads"], "blas"):
+        with warnings.catch_warnings(), threadpool_limits(wanted, "blas"):
             warnings.filterwarnings("ignore", category=PossibleUserWarning)
-            warnings.filterwarnings(
-                "ignore", message=".*(LeafSpec|is not empty|wandb run already|conditioned on|the monitored key)"
-            )
+            warnings.filterwarnings("ignore", message=".*(LeafSpec|is not empty|wandb run already|conditioned on)")
             for logger in chatty:
                 logger.setLevel(logging.WARNING)
-            torch.set_num_threads(config["threads"] or threads)
+            torch.set_num_threads(wanted)
             yield
     finally:
         torch.set_num_threads(threads)

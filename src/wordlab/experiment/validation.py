@@ -34,6 +34,8 @@ class _TopLevel:
         run_dir: str | None = None,
         threads: PositiveInt | None = None,
         patience: PositiveInt | None = None,
+        checkpoint_minutes: NonNegativeFloat = 10.0,
+        init_from: str | None = None,
     ) -> None: ...
 
 
@@ -41,7 +43,7 @@ def complete(composed: DictConfig) -> Config:
     """The whole config as plain dictionaries, with every value resolved and in range."""
     given: Any = _without_gaps(OmegaConf.to_container(composed))
     given.pop("hydra", None)
-    _refuse_unknown("", given, [*settings_of(_TopLevel), *SECTIONS, "experiment"])
+    _refuse_unknown("", given, [*settings_of(_TopLevel), *SECTIONS, "experiment", "resume", "sweep"])
     for section in SECTIONS:
         if not isinstance(given.get(section), dict) or (section != "trainer" and "name" not in given[section]):
             raise WordlabError(f"The config has no complete '{section}' section. Choose one with {section}=NAME.")
@@ -84,6 +86,8 @@ def locate_files(config: Config) -> None:
         return source if is_hub(source) else str(Path(source).expanduser().absolute())
 
     model, data = lookup("model", config["model"]["name"]), lookup("data", config["data"]["name"])
+    if config["init_from"]:
+        config["init_from"] = str(Path(config["init_from"]).expanduser().absolute())
     keys = [("model", name) for name in model.vector_settings()]
     keys += [("data", name) for name, parameter in settings_of(data).items() if parameter.annotation == Source]
     for section, name in keys:
@@ -188,4 +192,7 @@ def _checked_trainer(config: Config) -> Config:
     }.items():
         if name in config:
             config[name] = _value(f"trainer.{name}", config[name], annotation)
+    _value(
+        "trainer.strategy", config.get("strategy", "auto"), Literal["auto", "ddp", "ddp_find_unused_parameters_true"]
+    )
     return config

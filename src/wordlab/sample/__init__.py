@@ -2,7 +2,3 @@
 
 It lets every model run offline in seconds and visibly learn. No published figure comes from it.
 """
-
-from wordlab.storage import cached_text as as_file
-
-__all__ = ["as_file"]

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Protocol, Self, get_args
 
 from torch import nn
 
+from wordlab.errors import WordlabError
 from wordlab.registry import settings_of
 from wordlab.vectors import Vectors
 
@@ -35,6 +36,11 @@ class Model(nn.Module):
     defaults: ClassVar[dict[str, Any]] = {}
     """Config values that come with the model, written like overrides. They add to those of its bases."""
 
+    closed_form: ClassVar[bool] = False
+    """Whether `learn` counts or solves without calling `fit`. Such a model uses one process."""
+    grows: ClassVar[bool] = False
+    """Whether new words may join the vocabulary when a run starts from this model."""
+
     parts: dict[str, Any]
     settings: dict[str, Any]
 
@@ -50,6 +56,13 @@ class Model(nn.Module):
             fit: Runs Lightning's training loop on a model and a data module. It may be called many times.
         """
         fit(self, data)
+
+    def inherit(self, old: Self) -> None:
+        """Starts from a trained model of the same class, for `init_from`."""
+        try:
+            self.load_state_dict(old.state_dict())
+        except RuntimeError:
+            raise WordlabError("init_from: the old weights do not fit these model settings.") from None
 
     def predictor(self) -> Any:
         """The object that `wordlab.load` returns."""

@@ -15,6 +15,7 @@ from wordlab.data.module import DataModule, Split
 from wordlab.errors import WordlabError
 from wordlab.nn.precision import full_precision
 from wordlab.storage import write_json
+from wordlab.tasks.distributed import RowMerger, from_all, rank, world_size
 from wordlab.tasks.optimization import SCHEDULES, make_optimizer
 
 if TYPE_CHECKING:
@@ -39,7 +40,9 @@ class Task(LightningModule):
     """The validation score that picks the best checkpoint. With None, the last weights are kept."""
     mode: Literal["min", "max"] = "min"
     headline: str | None = None
-    """The validation score that is shown during training, for a task with no `monitor`."""
+    """The validation score that is shown during training, for a task with no `monitor`. Sweeps rank by it."""
+    scored_in_order = False
+    """Whether `score_batch` carries a state from batch to batch, so that processes cannot share the work."""
 
     def __init__(self, model: Any, data: Any, config: Mapping[str, Any], folder: Path | None = None) -> None:
         super().__init__()
@@ -49,8 +52,11 @@ class Task(LightningModule):
         self.folder = folder
         self.scores: dict[str, Any] = {}
         """The latest of every score, at full precision."""
-        self.tokens_trained = 0
-        self._results: list[Any] = []
+        self.tokens_trained = self.steps_trained = 0
+        self.carried: Any = None
+        """Tensors, or tuples of them, that one training step leaves for the next. Checkpoints keep them."""
+        self._results: dict[int, Any] = {}
+        self._merger: RowMerger | None = None
         self._losses: list[Tensor] = []
         self._gradient_norm: Tensor | None = None
 
@@ -79,7 +85,7 @@ class Task(LightningModule):
         if self.folder:
             write_json(self.folder / "tables" / f"{name}.json", [dict(zip(columns, r, strict=True)) for r in rows])
         if isinstance(self.logger, WandbLogger):
-            self.logger.log_table(name, list(columns), [list(row) for row in rows], step=self.global_step)
+            self.logger.log_table(name, list(columns), [list(row) for row in rows], step=self.steps_trained)
 
     def log_figure(self, name: str, figure: "Figure") -> None:
         """Puts a picture in the run folder's `figures/` and in W&B."""
@@ -88,7 +94,7 @@ class Task(LightningModule):
             path.parent.mkdir(parents=True, exist_ok=True)
             figure.savefig(path)
             if isinstance(self.logger, WandbLogger):
-                self.logger.log_image(name, [str(path)], step=self.global_step)
+                self.logger.log_image(name, [str(path)], step=self.steps_trained)
 
     def diverged(self, symptom: str) -> WordlabError:
         rate = self.config["optimizer"]["lr"]
@@ -119,8 +125,15 @@ class Task(LightningModule):
         """Counts a step towards the logged loss and speed."""
         self._losses.append(loss.detach())
         self.tokens_trained += tokens
+        self.steps_trained += 1
+
+    def on_train_batch_start(self, batch: Any, index: int) -> None:
+        if self._merger is None and not self.automatic_optimization and world_size() > 1:
+            self._merger = RowMerger(self.parameters())
 
     def on_train_batch_end(self, outputs: Any, batch: Any, index: int) -> None:
+        if self._merger:
+            self._merger.merge()
         if len(self._losses) >= self.trainer.log_every_n_steps or index + 1 == self.trainer.num_training_batches:
             self._log_training()
 
@@ -131,10 +144,10 @@ class Task(LightningModule):
         """Logs the steps since the last call together, so that a step never waits for the device."""
         if not self._losses:
             return
-        loss = torch.stack(self._losses).float().mean().item()
+        loss = sum(from_all(torch.stack(self._losses).float().mean().item())) / world_size()
         self._losses.clear()
         if not math.isfinite(loss):
-            raise self.diverged(f"the loss is {loss} at step {self.global_step}")
+            raise self.diverged(f"the loss is {loss} at step {self.steps_trained}")
         scores = {"train/loss": loss, "train/lr": self.trainer.optimizers[0].param_groups[0]["lr"]}
         if self._gradient_norm is not None:
             scores["train/gradient_norm"] = self._gradient_norm.item()
@@ -144,13 +157,16 @@ class Task(LightningModule):
         """Sends scores to every logger, and keeps them for metrics.json."""
         self.scores |= scores
         numbers = {key: value for key, value in scores.items() if isinstance(value, int | float)}
+        if self.trainer.state.fn == "fit":
+            numbers["epoch"] = self.current_epoch
         for logger in self.loggers:
-            logger.log_metrics(numbers | {"epoch": self.current_epoch}, step=self.global_step)
+            logger.log_metrics(numbers, step=self.steps_trained)
 
     def validation_step(self, batch: Any, index: int) -> None:
-        # Scores must not depend on the precision that training uses.
-        with full_precision(self.device):
-            self._results.append(self.score_batch(batch))
+        if rank() == (0 if self.scored_in_order else index % world_size()):
+            # Scores must not depend on the precision that training uses.
+            with full_precision(self.device):
+                self._results[index] = self.score_batch(batch)
 
     test_step = validation_step
 
@@ -163,7 +179,14 @@ class Task(LightningModule):
         self._finish("test")
 
     def _finish(self, split: Split) -> dict[str, Any]:
-        results, self._results = self._results, []
-        scores = {f"{split}/{key}": value for key, value in self.summarise(results, split).items()}
+        results = {index: result for share in from_all(self._results) for index, result in share.items()}
+        self._results = {}
+        summary = self.summarise([results[index] for index in sorted(results)], split) if rank() == 0 else {}
+        scores = {f"{split}/{key}": _plain(value) for key, value in from_all(summary)[0].items()}
         self.report(scores)
         return scores
+
+
+def _plain(value: Any) -> Any:
+    """A NumPy or torch number as Python's own, which JSON and checkpoints can hold."""
+    return value.item() if hasattr(value, "item") else value

@@ -1,0 +1,44 @@
+"""The record of what a run was made from."""
+
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from omegaconf import OmegaConf
+
+from wordlab.data.module import DataModule
+from wordlab.errors import WordlabError
+from wordlab.experiment.overrides import escaped
+from wordlab.experiment.run_folder import FORMAT
+from wordlab.storage import atomic, read_json, write_json
+
+LIBRARIES = ("wordlab", "torch", "pytorch-lightning", "hydra-core", "numba", "numpy")
+
+
+def write_provenance(config: dict[str, Any], data: DataModule, folder: Path) -> None:
+    versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+    write_json(folder / "provenance.json", {"format": FORMAT, "versions": versions, "data": data.hashes()})
+    # Without its run_dir the config runs again as it is, and stays true when the folder is moved.
+    with atomic(folder / "config.yaml") as staging:
+        staging.write_text(as_yaml(config | {"run_dir": None}), encoding="utf-8")
+
+
+def check_same_data(data: DataModule, folder: Path) -> None:
+    before, now = read_json(folder / "provenance.json")["data"], data.hashes()
+    for split in before | now:
+        if list(before.get(split, {}).values()) != list(now.get(split, {}).values()):
+            raise WordlabError(f"data.{split} has changed since {folder} began, so that run cannot go on exactly.")
+
+
+def as_yaml(config: dict[str, Any]) -> str:
+    """YAML that reads back as these values, even where one looks like an interpolation."""
+
+    def literal(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: literal(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [literal(item) for item in value]
+        return escaped(value) if isinstance(value, str) else value
+
+    return OmegaConf.to_yaml(literal(config))

@@ -1,0 +1,97 @@
+from pathlib import Path
+
+import pytest
+import yaml
+
+
+@pytest.fixture
+def config(cli):
+    def composed(*arguments):
+        result = cli("train", "--cfg", "job", *arguments)
+        assert result.exit_code == 0, result.stderr
+        return yaml.safe_load(result.stdout)
+
+    return composed
+
+
+def write(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text, encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("model=skipgrm", "Did you mean skipgram?"),
+        ("modle=cbow", "Did you mean model?"),
+        ("model.dimm=3", "no setting model.dimm. Did you mean dim?"),
+        ("data.mincount=3", "Did you mean min_count?"),
+        ("trainer.max_epoch=3", "Did you mean max_epochs?"),
+        ("optimizer.momentun=0.9", "Did you mean momentum?"),
+        ("optimizer=adamm", "Did you mean adam"),
+        ("data=txt8", "Did you mean text8?"),
+        ("model.objective=hierarchial", "Did you mean hierarchical?"),
+        ("model.dim=0", "model.dim cannot be 0. It should be greater than 0."),
+        ("model.dim=many", "model.dim"),
+        ("model.dim=2.5", "model.dim"),
+        ("optimizer.lr=-1", "optimizer.lr cannot be -1"),
+        ("optimizer.momentum=-1", "momentum"),
+        ("trainer.max_epochs=0", "trainer.max_epochs"),
+        ("trainer.precision=12", "trainer: "),
+        ("seed=-1", "seed"),
+        ("seed=1,2", "needs -m"),
+        ("model=cbow data=parallel", "cannot train on parallel data. Use data=corpus"),
+        ("data.valid=absent.txt", "data.valid: absent.txt: no such file"),
+        ("corpus.txt", "KEY=VALUE"),
+    ],
+)
+def test_a_mistake_is_named_before_any_data_is_read(cli, overrides, message):
+    Path("unreadable.txt").write_bytes(b"\xff\xff")
+    result = cli("train", "data.train=unreadable.txt", *overrides.split())
+    assert result.exit_code == 1
+    assert message in result.stderr
+    assert len(result.stderr.splitlines()) <= 3
+    assert not Path("outputs").exists()
+
+
+def test_a_model_brings_its_defaults_and_the_user_has_the_last_word(config):
+    assert config("model=cbow")["optimizer"] == {"name": "sgd", "lr": 0.05}
+    assert config("model=cbow", "optimizer.lr=0.1", "data.min_count=1")["optimizer"]["lr"] == 0.1
+    assert config("model=cbow", "optimizer=adam")["optimizer"] == {"name": "adam", "lr": 0.001}
+    assert config("model=seq2seq")["data"]["name"] == "parallel"
+
+
+def test_the_users_own_files_overrule_a_models_defaults(config):
+    write("mine/data/cased.yaml", "defaults: [corpus]\nlowercase: false")
+    write(
+        "mine/experiment/wide.yaml",
+        "# @package _global_\ndefaults:\n  - override /model: cbow\n  - override /data: cased\n"
+        "model: {dim: 300, negatives: '${model.window}'}\ntrainer: {max_epochs: 2}",
+    )
+    found = config("--config-dir", "mine", "experiment=wide", "model.window=7")
+    assert (found["model"]["name"], found["model"]["dim"], found["model"]["negatives"]) == ("cbow", 300, 7)
+    assert (found["data"]["lowercase"], found["data"]["min_count"], found["trainer"]["max_epochs"]) == (False, 5, 2)
+
+
+def test_a_mistake_in_a_users_file_is_named(cli):
+    write("mine/experiment/typo.yaml", "# @package _global_\nmodel: {windw: 3}")
+    result = cli("train", "--config-dir", "mine", "experiment=typo")
+    assert "model.windw. Did you mean window?" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["my notes (1).txt", "a[1].txt", "k=v.txt", "Zoë's #1.txt", "a,b.txt", "${x}.txt"])
+def test_ordinary_file_names_need_no_quoting(cli, name):
+    write(name, "some words")
+    assert cli("train", f"data.train={name}", "data.min_count=1", "logger=none", "run_dir=é 1").exit_code == 0
+    assert cli("train", "é 1/config.yaml", "run_dir=again").exit_code == 0
+
+
+def test_a_list_of_such_names(config):
+    assert config("data.train=[é 1.txt, é 2.txt]")["data"]["train"] == ["é 1.txt", "é 2.txt"]
+
+
+def test_every_built_in_recipe_and_preset_composes(config):
+    conf = Path(__file__).parents[2] / "conf"
+    for recipe in (conf / "experiment").glob("*.yaml"):
+        assert config(f"experiment={recipe.stem}") != config()
+    assert config("data=text8")["data"]["train"].startswith("hf:")
