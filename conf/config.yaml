@@ -8,8 +8,8 @@ defaults:
   - trainer: default
   - logger: wandb
   - model: skipgram  # after the groups above, because a model chooses among them
-  - sweep: null
   - experiment: null
+  - sweep: null
 
 seed: 0
 run_dir: null  # default: a dated folder in outputs/

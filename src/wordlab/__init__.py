@@ -6,17 +6,19 @@ from typing import TYPE_CHECKING, Any
 from wordlab.errors import WordlabError
 
 if TYPE_CHECKING:
+    from wordlab.data.cooccurrence import cooccurrences
     from wordlab.experiment.evaluation import evaluate
     from wordlab.experiment.launch import train
     from wordlab.experiment.run_folder import Run, load
     from wordlab.experiment.sweeps import sweep
     from wordlab.registry import register
 
-__all__ = ["Run", "WordlabError", "evaluate", "load", "register", "sweep", "train"]
+__all__ = ["Run", "WordlabError", "cooccurrences", "evaluate", "load", "register", "sweep", "train"]
 
 # Imported on first use: training needs Lightning, which takes seconds that a query should not wait for.
 _HOMES = {
     "Run": "experiment.run_folder",
+    "cooccurrences": "data.cooccurrence",
     "evaluate": "experiment.evaluation",
     "load": "experiment.run_folder",
     "register": "registry",

@@ -46,7 +46,7 @@ def signal_at(monkeypatch):
         "model=skipgram",
         "model=cbow optimizer=adam",
         "model=glove",
-        "model=rnn_lm optimizer=sgd schedule=plateau trainer.val_check_interval=3",
+        "model=rnn_lm model.dim=16 model.hidden=16 trainer.val_check_interval=3",
         "model=awd_lstm model.dim=16 model.hidden=16",
         "model=birnn",
         "model=mlp",
@@ -69,13 +69,15 @@ def test_a_run_stopped_again_and_again_ends_with_the_same_weights(cli, signal_at
     }
 
 
-def test_accumulated_gradients_and_the_history_survive(cli, signal_at):
-    overrides = ["model=window", "trainer.accumulate_grad_batches=2", *SMALL]
+def test_accumulated_gradients_a_plateau_schedule_and_the_history_survive(cli, signal_at):
+    stalling = ["optimizer=sgd", "optimizer.lr=1e-6", "schedule=plateau"]
+    overrides = ["model=window", "trainer.accumulate_grad_batches=2", *stalling, *SMALL]
     whole = wordlab.train(overrides)
     signal_at(9, number=signal.SIGTERM)
     assert cli("train", *overrides, "run_dir=run").exit_code == 143
     resumed = wordlab.train(["resume=run"])
     assert_same_weights(whole, resumed)
+    assert resumed.metrics["train/lr"] == whole.metrics["train/lr"] < 1e-6
     histories = [
         csv.DictReader((run.folder / "history/metrics.csv").read_text().splitlines()) for run in (whole, resumed)
     ]

@@ -78,6 +78,7 @@ class Checkpoints(Callback):
         if self._restored:
             _restore(self.task, self._restored)
             self._restored = None
+            self.trainer.fit_loop._restarting = False  # or Lightning skips this epoch's step of a plateau schedule
         if index % self.trainer.accumulate_grad_batches:
             return  # gradients are not saved
         now = time.monotonic()

@@ -1,14 +1,15 @@
 """Scoring a saved model, or a file of word vectors."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from wordlab.errors import WordlabError, suggest
+from wordlab.errors import WordlabError
 from wordlab.experiment.run_folder import Run, holds_vectors, load_model, load_vectors
-from wordlab.metrics.vector_scores import VectorTests
+from wordlab.metrics.vector_scores import evaluate_vectors
 
 
 def evaluate(source: str | Path | Run, overrides: Sequence[str] = ()) -> dict[str, Any]:
@@ -27,16 +28,8 @@ def evaluate(source: str | Path | Run, overrides: Sequence[str] = ()) -> dict[st
 
 def _evaluate_vectors(path: Path, given: dict[str, str]) -> dict[str, Any]:
     """Needs neither torch nor Hydra, whose imports would take longer than the scoring."""
-    chosen = {"data.analogies": "sample", "data.encoding": "utf-8"}
-    if unknown := [key for key in given if key not in chosen]:
-        raise WordlabError(f"{unknown[0]} has no part in scoring word vectors. {suggest(unknown[0], chosen)}")
-    if path.is_dir():
-        data = yaml.safe_load((path / "config.yaml").read_bytes())["data"]
-        chosen = {key: data.get(key.removeprefix("data."), value) for key, value in chosen.items()}
-    analogies, encoding = (chosen | given).values()
-    tests = VectorTests(analogies, encoding)
-    scores, _ = tests.score(load_vectors(path, encoding))
-    return {f"test/{key}": value for key, value in scores.items()}
+    stored = yaml.safe_load((path / "config.yaml").read_bytes())["data"] if path.is_dir() else {}
+    return evaluate_vectors(partial(load_vectors, path), stored, given)
 
 
 def _evaluate_model(run: Path, overrides: Sequence[str], keys: list[str]) -> dict[str, Any]:

@@ -130,4 +130,7 @@ def _run_job(parent: int, threads: int | None, composed: DictConfig) -> Job:
     except Exception as error:
         detail = str(error) if isinstance(error, WordlabError) else traceback.format_exc()
         print(f"Job {hydra.job.num} failed: {detail}", file=sys.stderr)
+        if not (folder / "train.log").exists():
+            folder.mkdir(exist_ok=True)
+            (folder / "train.log").write_text(f"Failed: {detail}\n", encoding="utf-8")
         return Job(overrides, error=str(error))

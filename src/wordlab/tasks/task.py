@@ -14,6 +14,8 @@ from wordlab.data.batches import Batches
 from wordlab.data.module import DataModule, Split
 from wordlab.errors import WordlabError
 from wordlab.nn.precision import full_precision
+from wordlab.reports.outcomes import Outcomes
+from wordlab.reports.panels import Panel, add_panels
 from wordlab.storage import write_json
 from wordlab.tasks.distributed import RowMerger, from_all, rank, world_size
 from wordlab.tasks.optimization import SCHEDULES, make_optimizer
@@ -95,6 +97,23 @@ class Task(LightningModule):
             figure.savefig(path)
             if isinstance(self.logger, WandbLogger):
                 self.logger.log_image(name, [str(path)], step=self.steps_trained)
+
+    def log_panels(self, panels: Mapping[str, Panel]) -> None:
+        """Puts panels in the report and in W&B. In the report, one replaces a table or figure of its name."""
+        if self.folder:
+            add_panels(self.folder, panels)
+        if isinstance(self.logger, WandbLogger):
+            from wandb import Html
+
+            from wordlab.reports.html import panel_page
+
+            pages = {f"panels/{name}": Html(panel_page(panel), inject=False) for name, panel in panels.items()}
+            self.logger.log_metrics(pages, step=self.steps_trained)  # type: ignore[arg-type]
+
+    def log_outcomes(self, outcomes: Outcomes) -> None:
+        """Keeps what each test example adds to the score, for the paired test of `wordlab compare`."""
+        if self.folder:
+            outcomes.save(self.folder)
 
     def diverged(self, symptom: str) -> WordlabError:
         rate = self.config["optimizer"]["lr"]
