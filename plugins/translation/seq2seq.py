@@ -41,6 +41,7 @@ class Seq2Seq(TranslationModel):
         residual: Whether word vectors are added to the recurrent states, with layer normalisation.
         tied: Whether the target's word vectors are also the output layer's weights.
         dropout: Dropout on word vectors and states; half as much before the output layer.
+        word_dropout: The share of previous target words hidden in training; half as many source words.
     """
 
     def __init__(
@@ -59,11 +60,12 @@ class Seq2Seq(TranslationModel):
         feed_previous: bool = True,
         residual: bool = True,
         tied: bool = True,
-        dropout: Fraction = 0.25,
+        dropout: Fraction = 0.2,
+        word_dropout: Fraction = 0.1,
         **settings: Any,
     ) -> None:
         super().__init__(source, target, **settings)
-        self.dim, self.dropout = dim, dropout
+        self.dim, self.dropout, self.word_dropout = dim, dropout, word_dropout
         self.reverse_source, self.feed_previous = reverse_source, feed_previous
         self.source_vectors = nn.Embedding(len(source), dim)
         self.target_vectors = nn.Embedding(len(target), dim)
@@ -94,7 +96,7 @@ class Seq2Seq(TranslationModel):
         padding = positions >= lengths[:, None]
         if self.reverse_source:
             source = source.gather(1, _mirrored(padding))
-        words = self._embed(self.source_vectors, source)
+        words = self._embed(self.source_vectors, source, self.word_dropout / 2)
         states, last = self.encoder(words, lengths=lengths)
         summary = self.summary(self.encoder.summary(last)) if self.summary else words.new_zeros(words[:, 0].shape)
         # The decoder starts where the encoder stopped, with each layer's two directions side by side.
@@ -110,7 +112,7 @@ class Seq2Seq(TranslationModel):
     def decode(self, previous: Tensor, state: State) -> Decoded:
         hidden, summary, *memory = state
         if self.feed_previous:
-            words = self._embed(self.target_vectors, previous)
+            words = self._embed(self.target_vectors, previous, self.word_dropout)
         else:
             words = summary.new_zeros(*previous.shape, self.dim)
         states, hidden = self.decoder(words + summary[:, None], hidden.transpose(0, 1))
@@ -121,9 +123,9 @@ class Seq2Seq(TranslationModel):
         features = self.readout_norm(dropout(self.readout(states), self.dropout / 2, self.training))
         return Decoded(features, (hidden.transpose(0, 1), summary, *memory), weights)
 
-    def _embed(self, vectors: nn.Embedding, ids: Tensor) -> Tensor:
+    def _embed(self, vectors: nn.Embedding, ids: Tensor, word_dropout: float) -> Tensor:
         words = vectors(ids).to(working_dtype(vectors.weight)) * self.dim**0.5
-        return dropout(words, self.dropout, self.training)
+        return dropout(dropout(words, word_dropout, self.training, shared=2), self.dropout, self.training)
 
     def _mix(self, words: Tensor, states: Tensor, norm: nn.LayerNorm | None) -> Tensor:
         states = dropout(states, self.dropout, self.training)

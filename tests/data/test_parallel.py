@@ -29,7 +29,7 @@ def test_long_and_one_sided_pairs_are_left_out_of_training_only(tmp_path, caplog
     with caplog.at_level(logging.WARNING):
         data = prepared(path, pairs, valid=str(path), test=str(path), max_length=8)
     assert data.left_out == {"too_long": 2, "one_sided": 1}
-    assert "2 of 5 pairs" in caplog.text
+    assert "2 of 4 pairs, which are longer" in caplog.text
     counts = [sum(len(batch.source) for batch in data.batches(split)) for split in ("train", "valid", "test")]
     assert counts == [2, 5, 5]
 
@@ -55,3 +55,9 @@ def test_nothing_left_to_train_on_is_an_error(tmp_path):
         prepared(tmp_path / "a.tsv", [("a b", "c d")], holdout=0, max_length=1)
     with pytest.raises(WordlabError, match="no sentence pairs"):
         prepared(tmp_path / "a.tsv", [])
+
+
+def test_test_data_in_the_opposite_direction_is_refused(tmp_path):
+    (tmp_path / "test.csv").write_text("EN,DE\ndog,Hund\n")
+    with pytest.raises(WordlabError, match="from EN to DE"):
+        prepared(tmp_path / "a.tsv", [("de", "en"), ("Hund", "dog")], test=str(tmp_path / "test.csv"), holdout=0)

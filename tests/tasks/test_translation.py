@@ -10,7 +10,7 @@ import torch
 
 import wordlab
 from wordlab.data.padding import pad
-from wordlab.metrics.translation import translation_scores
+from wordlab.metrics.translation import tokenizer_for, translation_scores
 from wordlab.nn.output import OutputLayer
 from wordlab.sample.pairs import pair_lines
 from wordlab.tasks.translation.model import Decoded, TranslationModel
@@ -126,6 +126,15 @@ def test_the_classic_recipe_on_words_survives_a_move_and_the_loss_of_its_data():
     assert wordlab.load("moved").align(SOURCES[0]) is None
 
 
+def test_more_training_keeps_the_old_subwords_and_what_was_learned(run, translator):
+    write("more.tsv", [*map("\t".join, PAIRS), "old " * 200 + "\tdlo"])
+    settings = ["data.train=more.tsv", "data.holdout=0", "optimizer.lr=1e-4", "trainer.max_epochs=1", "logger=none"]
+    more = wordlab.train([f"init_from={run.folder}", *settings])
+    assert (more.metrics["train/pairs"], more.metrics["train/pairs_too_long"]) == (20, 1)
+    assert more.metrics["train/loss"] < 1.2 * run.metrics["train/loss"]
+    assert wordlab.load(more).model.target.pieces == translator.model.target.pieces
+
+
 def test_a_plugin_gets_training_and_search_from_two_methods():
     @wordlab.register("bag_translator")
     class Bag(TranslationModel):
@@ -148,6 +157,7 @@ def test_a_plugin_gets_training_and_search_from_two_methods():
 
 
 def test_bleu_splits_a_script_without_spaces_into_characters():
-    scores = translation_scores(["我今天很喜欢这只猫。"], ["我今天很喜欢那只猫。"], None, lowercase=False)
+    references = ["我今天很喜欢那只猫。"]
+    scores = translation_scores(["我今天很喜欢这只猫。"], references, tokenizer_for(references), lowercase=False)
     assert "tok:char" in scores["bleu_signature"]
     assert scores["bleu"] == pytest.approx(100 * (9 / 10 * 7 / 9 * 5 / 8 * 3 / 7) ** 0.25)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
+from itertools import compress
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -80,6 +81,7 @@ class ParallelData(ExampleData):
         self.max_vocab, self.min_count, self.max_length = max_vocab, min_count, max_length
         self.bleu_tokenizer = bleu_tokenizer
         self.left_out: dict[str, int] = {}
+        self._directions: set[Pair] = set()
         self._ids: dict[Split, list[tuple[list[int], list[int]]]] = {}
 
     @classmethod
@@ -88,7 +90,7 @@ class ParallelData(ExampleData):
             raise WordlabError("data.min_count is for whole words. For subwords, set data.max_vocab.")
 
     def read_split(self, source: str | list[str]) -> list[Pair]:
-        if not (pairs := read_pairs(find_sources(source), self.encoding, self.text, self.label)):
+        if not (pairs := read_pairs(find_sources(source), self.encoding, self.text, self.label, self._directions)):
             raise WordlabError(f"{source} holds no sentence pairs.")
         return pairs
 
@@ -99,22 +101,35 @@ class ParallelData(ExampleData):
         return tidy(given, lowercase=True)
 
     def make_parts(self, answers: Sequence[str]) -> None:
-        given = self.examples["train"]
-        self.examples["train"] = whole = [pair for pair in given if all(pair)]
-        if not whole:
+        self._drop_one_sided()
+        self.source, self.target = (self._learn(texts) for texts in zip(*self.examples["train"], strict=True))
+        self._drop_long()
+
+    def extend(self, parts: Mapping[str, Any], grow: bool) -> None:
+        super().extend(parts, grow)
+        self._drop_one_sided()
+        self._drop_long()
+
+    def _drop_one_sided(self) -> None:
+        if not (kept := [pair for pair in self.examples["train"] if all(pair)]):
             raise WordlabError("No training pair has text on both sides.")
-        self.source, self.target = (self._learn(texts) for texts in zip(*whole, strict=True))
-        kept = [pair for pair in self.ids("train") if 0 < min(map(len, pair)) <= max(map(len, pair)) <= self.max_length]
-        if not kept:
+        self._keep(kept, "one_sided", "have an empty side")
+
+    def _drop_long(self) -> None:
+        fits = [max(map(len, pair)) <= self.max_length for pair in self.ids("train")]
+        if not any(fits):
             raise WordlabError(f"Every training pair is longer than data.max_length={self.max_length}.")
-        self._ids["train"] = kept
-        self.source.longest, self.target.longest = (max(map(len, side)) for side in zip(*kept, strict=True))
-        self.left_out = {"too_long": len(whole) - len(kept), "one_sided": len(given) - len(whole)}
-        log.log(
-            logging.WARNING if len(kept) < len(given) else logging.INFO,
-            "Training on %d of %d pairs: %d are longer than data.max_length=%d, %d have an empty side.",
-            *(len(kept), len(given), self.left_out["too_long"], self.max_length, self.left_out["one_sided"]),
-        )
+        kept = list(compress(self.examples["train"], fits))
+        self._keep(kept, "too_long", f"are longer than data.max_length={self.max_length}")
+        self._ids["train"] = list(compress(self._ids["train"], fits))
+        for lexicon, side in zip((self.source, self.target), zip(*self._ids["train"], strict=True), strict=True):
+            lexicon.longest = max(lexicon.longest, *map(len, side))
+
+    def _keep(self, kept: list[Pair], name: str, reason: str) -> None:
+        given = len(self.examples["train"])
+        self.examples["train"], self.left_out[name] = kept, given - len(kept)
+        if len(kept) < given:
+            log.warning("Left out of training: %d of %d pairs, which %s.", given - len(kept), given, reason)
 
     def _learn(self, texts: Sequence[str]) -> Lexicon:
         if self.tokenizer == "subwords":
@@ -141,5 +156,5 @@ class ParallelData(ExampleData):
 
     def _collate(self, split: Split, numbers: NDArray[np.int64]) -> PairBatch:
         sources, targets = zip(*(self._ids[split][number] for number in numbers), strict=True)
-        texts = [] if split == "train" else [self.examples[split][number][0] for number in numbers]
+        texts = [self.examples[split][number][0] for number in numbers]
         return PairBatch(numbers.tolist(), texts, *pad(sources), *pad(targets))

@@ -38,7 +38,7 @@ class Lexicon:
     def __init__(self, pieces: Sequence[str], lowercase: bool) -> None:
         self.pieces = ["", f" {UNKNOWN_TEXT}", *pieces]
         self.lowercase = lowercase
-        self.longest = 100
+        self.longest = 1
 
     def __len__(self) -> int:
         return len(self.pieces)

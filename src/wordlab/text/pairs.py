@@ -31,7 +31,11 @@ _LANGUAGE_CODE = re.compile(r"[a-z]{2}([-_][a-z]{2,4})?")
 
 
 def read_pairs(
-    sources: Sequence[str | Path], encoding: str = "utf-8", text: Column = None, label: Column = None
+    sources: Sequence[str | Path],
+    encoding: str = "utf-8",
+    text: Column = None,
+    label: Column = None,
+    directions: set[Pair] | None = None,
 ) -> list[Pair]:
     """The pairs in two aligned files, or in any number of tables. A pair that is all blank is no pair.
 
@@ -40,16 +44,30 @@ def read_pairs(
         encoding: The files' encoding, if they have no byte order mark.
         text: The source column, by name or by number from 1. Aligned files are columns named by suffix.
         label: The target column, likewise.
+        directions: The source and target names of the data read so far. It is added to.
     """
+    directions = set() if directions is None else directions
     aligned = _read_aligned(sources, encoding)
     tables = [aligned] if aligned else (_read_table(source, encoding, [text, label]) for source in sources)
     pairs = []
     for place, names, rows in tables:
         if rows:
             first, second = _choose_columns(place, names, text, label)
-            log.info("%s: translating from %s to %s.", place, names[first], names[second])
+            _note_direction(place, names[first], names[second], directions)
             pairs += [(_as_text(row[first], place), _as_text(row[second], place)) for row in rows]
     return [pair for pair in pairs if any(pair)]
+
+
+def _note_direction(place: str, source: str, target: str, directions: set[Pair]) -> None:
+    direction = source.casefold(), target.casefold()
+    if direction[::-1] in directions - {direction}:
+        raise WordlabError(
+            f"{place}: this goes from {source} to {target}, and the other data goes the other way. "
+            "Put them in the same order, or name the source with data.text."
+        )
+    if direction not in directions:
+        log.info("%s: translating from %s to %s.", place, source, target)
+    directions.add(direction)
 
 
 def _read_aligned(sources: Sequence[str | Path], encoding: str) -> Table | None:
@@ -75,7 +93,7 @@ def _read_table(source: str | Path, encoding: str, settings: Sequence[Column]) -
         records = [dict(_flatten(record)) for record in read_records(source, encoding)]
         names = list(dict.fromkeys(name for record in records for name in record))
         return str(source), names, [[record.get(name) for name in names] for record in records]
-    if format_suffix(source) != ".csv" and not _has_tabs(read_lines(source, encoding), share=0.5):
+    if format_suffix(source) not in TABLE_SUFFIXES and not _has_tabs(read_lines(source, encoding), share=0.5):
         # One language of two aligned files must not be split at its commas.
         raise WordlabError(f"{source} has one column. {LAYOUTS}")
     rows = list(read_rows(source, encoding))

@@ -37,7 +37,7 @@ class TranslationModel(Model):
         "optimizer": "adamw",
         "optimizer.lr": 4e-3,
         "optimizer.betas": [0.9, 0.98],
-        "optimizer.weight_decay": 0.1,
+        "optimizer.weight_decay": 0.3,
         "schedule": "linear",
         "schedule.warmup": 0.06,
         "trainer.max_epochs": None,
@@ -52,7 +52,7 @@ class TranslationModel(Model):
         source: Lexicon,
         target: Lexicon,
         *,
-        smoothing: Fraction = 0.1,
+        smoothing: Fraction = 0.15,
         beam: PositiveInt = 5,
         length_penalty: NonNegativeFloat = 1.0,
     ) -> None:

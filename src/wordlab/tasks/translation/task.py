@@ -8,10 +8,11 @@ from torch import Tensor
 
 from wordlab.data.module import Split
 from wordlab.data.parallel import PairBatch, ParallelData
-from wordlab.metrics.translation import translation_scores
+from wordlab.metrics.translation import tokenizer_for, translation_scores
 from wordlab.registry import register
 from wordlab.tasks.task import Task
 from wordlab.tasks.translation.model import TranslationModel
+from wordlab.tasks.translation.panels import log_test
 from wordlab.tasks.translation.predictor import Translator
 from wordlab.text.lexicon import END
 
@@ -64,19 +65,22 @@ class TranslationTask(Task):
         found = {number: text for result in results for number, text in result.translations.items()}
         rows = [(*self.data.examples[split][number], found[number]) for number in sorted(found)]
         _, references, translations = zip(*rows, strict=True)
-        scores = translation_scores(translations, references, self.data.bleu_tokenizer, self.model.target.lowercase)
+        tokenizer = self.data.bleu_tokenizer or tokenizer_for(references)
+        scores = translation_scores(translations, references, tokenizer, self.model.target.lowercase)
         tokens = sum(result.tokens for result in results)
         loss = -sum(result.log_prob for result in results) / tokens
         if self.folder:
             self._log_samples(rows[:: math.ceil(len(rows) / SAMPLES)], split)
+            if split == "test":
+                log_test(self, rows, tokenizer)
         return scores | {"perplexity": math.exp(min(loss, 700)), "tokens": tokens, "pairs": len(rows)}
 
     def _log_samples(self, rows: list[tuple[str, str, str]], split: Split) -> None:
         from wordlab.tasks.translation.figures import attention_figure
 
         self.log_table(f"{split}_translations", ["source", "reference", "translation"], rows)
-        # Drawing takes as long as translating a small split, so only the end of training is drawn.
-        if split == "test" or (self.current_epoch + 1 == self.trainer.max_epochs and "test" not in self.data.examples):
+        # Drawing takes as long as translating a small split, so validation draws only if no test will.
+        if split == "test" or "test" not in self.data.examples:
             readable = sorted((source for source, _, _ in rows if source), key=lambda text: abs(len(text) - 60))
             if maps := list(filter(None, map(Translator(self.model).align, readable[:PICTURES]))):
                 self.log_figure("attention", attention_figure(maps))

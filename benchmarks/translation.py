@@ -1,0 +1,57 @@
+"""`seq2seq` beside JoeyNMT: training speed, and the speed of beam search, on Multi30k."""
+
+import argparse
+import time
+from pathlib import Path
+
+from sacrebleu import corpus_bleu
+
+import wordlab
+from benchmarks.joeynmt_peer import JoeyNMT
+from benchmarks.measure import WORDLAB, Measured, measure, report, train
+from wordlab.text.files import read_lines
+
+BATCH_SIZE = 64
+
+
+def multi30k_splits(data: Path) -> list[str]:
+    """The overrides that name the training and validation files."""
+    folder = data / "multi30k"
+    return [
+        f"data.train=['{folder}/train.de.xz','{folder}/train.en.xz']",
+        f"data.valid=['{folder}/val.de','{folder}/val.en']",
+        "data.holdout=0",
+    ]
+
+
+def run(data: Path, scratch: Path, threads: int, options: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks translation")
+    parser.add_argument("--steps", type=int, default=200, help="training steps for each system")
+    steps = parser.parse_args(options).steps
+    folder, source = scratch / "wordlab", data / "multi30k" / "test2016.de"
+    references = list(read_lines(source.with_suffix(".en")))
+
+    def row(name: str, trained: Measured, speed: float, translated: Measured, search: float) -> dict[str, object]:
+        return {
+            "system": name,
+            "train tokens/s": round(speed),
+            "train MB": round(trained.megabytes),
+            "search s": round(search, 2),
+            "command s": round(translated.seconds, 2),
+            "command MB": round(translated.megabytes),
+            "words out": len(translated.output.split()),
+            "BLEU": round(corpus_bleu(translated.output.splitlines(), [references]).score, 1),
+        }
+
+    settings = [f"data.batch_size={BATCH_SIZE}", f"trainer.max_steps={steps}", f"threads={threads}"]
+    trained, metrics = train(folder, "model=seq2seq", *multi30k_splits(data), *settings)
+    translated = measure([*WORDLAB, "translate", folder, source, "--beam", 5])
+    translator, started = wordlab.load(folder), time.perf_counter()
+    translator.translate(read_lines(source), beam=5)
+    ours = row("wordlab", trained, metrics["train/tokens_per_second"], translated, time.perf_counter() - started)
+
+    peer = JoeyNMT(source.parent, folder, scratch / "joeynmt", steps, BATCH_SIZE)
+    theirs = row("JoeyNMT", *peer.train(), *peer.translate(source))
+    ratios = {"system": "times as fast", "train tokens/s": round(ours["train tokens/s"] / theirs["train tokens/s"], 1)}
+    ratios |= {key: round(theirs[key] / ours[key], 1) for key in ("search s", "command s")}
+    report(f"Multi30k: {steps} steps, then test2016 with a beam of 5", [ours, theirs, ratios])
