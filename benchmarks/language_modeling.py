@@ -37,15 +37,17 @@ class Benchmark:
 
     def training(self) -> None:
         """The same steps of SGD through the plain loop and through `wordlab train`."""
-        same = ["optimizer=sgd", "optimizer.lr=20", "schedule.warmup=0", f"trainer.max_steps={self.steps}"]
+        sgd = ["optimizer=sgd", "optimizer.lr=20", "schedule.warmup=0"]
         ours = {
-            "wordlab": ["model=rnn_lm"],
-            "wordlab, float32": ["model=rnn_lm", "trainer.precision=32"],
-            "wordlab, pointer sentinel": ["model=pointer_sentinel"],
+            "wordlab": ["model=rnn_lm", *sgd],
+            "wordlab, float32": ["model=rnn_lm", "trainer.precision=32", *sgd],
+            "wordlab, pointer sentinel": ["model=pointer_sentinel", *sgd],
+            "wordlab, its default AdamW": ["model=rnn_lm"],
         }
         results = {"plain PyTorch": self.plain("plain", self.steps)}
         for number, (name, settings) in enumerate(ours.items()):
-            _, results[name] = train(self.scratch / f"training{number}", *settings, *same, *self.files())
+            folder = self.scratch / f"training{number}"
+            _, results[name] = train(folder, *settings, f"trainer.max_steps={self.steps}", *self.files())
         base = results["plain PyTorch"]["train/tokens_per_second"]
         rows = [
             {

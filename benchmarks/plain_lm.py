@@ -28,6 +28,10 @@ class PlainLM(nn.Module):
         self.embedding = nn.Embedding(len(counts), SIZE)
         self.dropout = nn.Dropout(DROPOUT)
         self.lstm = nn.LSTM(SIZE, SIZE, 2, dropout=DROPOUT)
+        # nn.LSTM adds two biases to each gate, which doubles their step under SGD. wordlab's LSTM has one.
+        for name, parameter in self.lstm.named_parameters():
+            if name.startswith("bias"):
+                nn.init.zeros_(parameter).requires_grad_(name.startswith("bias_ih"))
         self.output = nn.Linear(SIZE, len(counts))
         self.output.weight = nn.init.uniform_(self.embedding.weight, -0.1, 0.1)
         self.output.bias.data = counts.log() - counts.log().mean()

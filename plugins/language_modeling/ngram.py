@@ -72,6 +72,8 @@ class NGram(LanguageModel):
         k: What add-k smoothing adds.
     """
 
+    closed_form = True
+
     def __init__(
         self,
         vocab: Vocabulary,

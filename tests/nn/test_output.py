@@ -4,7 +4,7 @@ import torch
 from torch.nn.functional import cross_entropy, linear
 
 from wordlab.kernels.softmax import exponentiate
-from wordlab.nn.output import SCORED_TOKENS, SCORED_WORDS, OutputLayer
+from wordlab.nn.output import SCORED_TOKENS, WIDEST_PRODUCT, OutputLayer
 
 close = torch.testing.assert_close
 
@@ -37,7 +37,7 @@ def test_fused_losses_and_gradients_match_autograd(smoothing, bf16, tolerance, t
 
 @pytest.mark.parametrize("scale", [1, 1000])
 def test_scores_are_exact_across_blocks_even_under_autocast(scale):
-    layer, features, targets = problem(4 * SCORED_WORDS + 3, SCORED_TOKENS + 5, scale)
+    layer, features, targets = problem(WIDEST_PRODUCT + 3, SCORED_TOKENS + 5, scale)
     expected = exact_logits(layer, features).detach().log_softmax(-1).float()
     with torch.autocast("cpu", torch.bfloat16), torch.no_grad():
         close(layer.score(features, targets), expected[range(len(targets)), targets], atol=1e-5, rtol=1e-5)

@@ -26,6 +26,9 @@ def score(
     encoding: EncodingOption = "utf-8",
 ) -> None:
     """Print each line's log-probability, perplexity and text; with --json, each word's surprisal too."""
+    from wordlab.nn.memory import keep_freed_memory
+
+    keep_freed_memory()
     predictor = load_for("score", run)
     for lines in line_batches(file, encoding):
         for line, scored in zip(lines, predictor.score(lines), strict=True):

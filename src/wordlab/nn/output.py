@@ -1,5 +1,6 @@
 """The softmax over a vocabulary that language models and translators share."""
 
+import math
 from typing import Any
 
 import torch
@@ -9,7 +10,8 @@ from torch.nn.functional import cross_entropy, linear
 from wordlab.kernels.softmax import exponentiate
 from wordlab.nn.precision import full_precision, working_dtype
 
-SCORED_TOKENS, SCORED_WORDS = 512, 2048  # The block of logits held at once when scoring: 4 MB.
+SCORED_TOKENS, SCORED_WORDS = 512, 1024  # The block of logits held at once when scoring: 2 MB.
+WIDEST_PRODUCT = 8192  # oneDNN's float32 product can be several times slower with far more columns.
 
 
 class OutputLayer(nn.Module):
@@ -43,7 +45,7 @@ class OutputLayer(nn.Module):
             if torch.is_grad_enabled():
                 logits = linear(rows, self.weight, self.bias)
             else:
-                blocks = [_product(rows, block) for block in self.weight.split(4 * SCORED_WORDS)]
+                blocks = [_product(rows, block) for block in self.weight.split(WIDEST_PRODUCT)]
                 logits = (torch.cat(blocks, 1) if len(blocks) > 1 else blocks[0]).add_(self.bias)
             return logits.log_softmax(-1).view(*features.shape[:-1], len(self.weight))
 
@@ -59,9 +61,12 @@ class OutputLayer(nn.Module):
     def _log_normaliser(self, rows: Tensor) -> Tensor:
         if not self._has_kernel(rows.dtype):
             return linear(rows, self.weight, self.bias).logsumexp(-1)
-        blocks = zip(self.weight.split(SCORED_WORDS), self.bias.split(SCORED_WORDS), strict=True)
-        sums = [_exponentiate(_product(weight, rows), bias) for weight, bias in blocks]
-        return torch.stack([peak + total.log() for peak, total in sums]).logsumexp(0)
+        # Summed in place: small results kept between the large blocks would make the heap grow at each one.
+        result = torch.full((len(rows),), -math.inf, dtype=torch.float64)
+        for weight, bias in zip(self.weight.split(SCORED_WORDS), self.bias.split(SCORED_WORDS), strict=True):
+            peak, total = _exponentiate(_product(weight, rows), bias)
+            torch.logaddexp(result, total.log_().add_(peak), out=result)
+        return result.to(rows.dtype)
 
     def _has_kernel(self, dtype: torch.dtype) -> bool:
         return self.weight.is_cpu and dtype in (torch.float32, torch.bfloat16)
@@ -104,6 +109,8 @@ class _FusedCrossEntropy(torch.autograd.Function):
 def _product(left: Tensor, right: Tensor) -> Tensor:
     """left @ right.T, without a gradient. On AMD processors oneDNN has twice the speed of torch's default."""
     if left.is_cpu and left.dtype == torch.float32 and torch.backends.mkldnn.is_available() and len(right):
+        if not right.T.is_contiguous():  # With gaps between its rows, oneDNN would run a thousand times slower.
+            right = right.contiguous()
         return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
     return left @ right.T
 

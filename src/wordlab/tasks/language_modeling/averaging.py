@@ -25,6 +25,9 @@ class TriggeredAveraging(Callback):
         self.spare: list[Tensor] = []  # The mean, or the training weights while the model holds the mean.
         self.holds_mean = False
 
+    def on_train_start(self, trainer: Trainer, task: LightningModule) -> None:
+        self.spare = [tensor.to(task.device, copy=True) for tensor in self.spare]  # From a checkpoint, if any.
+
     def on_train_batch_start(self, trainer: Trainer, task: LightningModule, *batch: Any) -> None:
         self._hold(task, mean=False)
 

@@ -15,6 +15,7 @@ from wordlab.registry import register
 from wordlab.tasks.language_modeling.averaging import TriggeredAveraging
 from wordlab.tasks.language_modeling.gradient_flow import gradient_flow, plot_gradient_flow, recurrent_cells
 from wordlab.tasks.language_modeling.model import State
+from wordlab.tasks.language_modeling.panels import log_test
 from wordlab.tasks.language_modeling.streams import Chunk, scoring_batches, training_batches
 from wordlab.tasks.task import Task
 
@@ -28,8 +29,8 @@ class LanguageModeling(Task):
 
     data_type = Corpus
     monitor = "valid/perplexity"
+    scored_in_order = True
 
-    _training_state: State = None
     _scoring_state: State = None
 
     def batches(self, split: Split) -> Batches | None:
@@ -43,32 +44,34 @@ class LanguageModeling(Task):
         """Five, or more for a text so short that five would be only a few steps."""
         return max(EPOCHS, min(LEAST_STEPS // len(self.batches("train") or ()), MOST_EPOCHS))
 
+    def on_train_epoch_end(self) -> None:
+        super().on_train_epoch_end()
+        self.carried = None  # A process that starts in mid-stream never meets a first chunk.
+
     def loss(self, batch: Chunk) -> tuple[Tensor, int]:
-        state = None if batch.first else self._training_state
-        loss, state = self.model.loss(batch.tokens, batch.targets, state)
-        self._training_state = _detached(state)
+        loss, state = self.model.loss(batch.tokens, batch.targets, None if batch.first else self.carried)
+        self.carried = _detached(state)
         return loss, batch.targets.numel()
 
-    def score_batch(self, batch: Chunk) -> Tensor:
-        """The chunk's log-probability, tokens and unknown words."""
+    def score_batch(self, batch: Chunk) -> tuple[Tensor, Tensor]:
+        """The log-probability of each of the chunk's targets, and whether it is the unknown word."""
         state = None if batch.first else self._scoring_state
         log_probs, self._scoring_state = self.model.score(batch.tokens, batch.targets, state)
-        unknown = batch.targets == self.model.symbols.unknown
-        return torch.stack([log_probs, torch.ones_like(log_probs), unknown]).double().sum((1, 2))
+        return log_probs[0], batch.targets[0] == self.model.symbols.unknown
 
-    def summarise(self, results: list[Tensor], split: Split) -> dict[str, Any]:
+    def summarise(self, results: list[tuple[Tensor, Tensor]], split: Split) -> dict[str, Any]:
         # Saturated gates keep the loss finite, however far the weights have run off.
         if self.scores.get("train/loss", 0) > HOPELESS * math.log(len(self.model.symbols)):
             raise self.diverged(f"the loss is {self.scores['train/loss']:.3g}, far above that of guessing")
-        log_prob, tokens, unknown = torch.stack(results).sum(0)
-        loss = -log_prob / tokens
-        if split == "test" and self.folder and recurrent_cells(self.model):
-            self._log_gradient_flow()
+        log_probs, unknown = (torch.cat(parts).cpu() for parts in zip(*results, strict=True))
+        if split == "test" and self.folder:
+            self._log_test(log_probs)
+        loss = -log_probs.double().mean()
         return {
             "perplexity": loss.exp().item(),
             "loss": loss.item(),
-            "tokens": int(tokens),
-            "unknown_share": (unknown / tokens).item(),
+            "tokens": len(log_probs),
+            "unknown_share": unknown.double().mean().item(),
         }
 
     def configure_callbacks(self) -> list[Callback]:
@@ -79,8 +82,11 @@ class LanguageModeling(Task):
         patience = getattr(self.model, "averaging_patience", None)
         return [] if patience is None else [TriggeredAveraging("valid/perplexity", patience)]
 
-    def _log_gradient_flow(self) -> None:
-        flows = gradient_flow(self.model)
+    def _log_test(self, log_probs: Tensor) -> None:
+        flows = gradient_flow(self.model) if recurrent_cells(self.model) else []
+        log_test(self, log_probs.numpy(), flows)
+        if not flows:
+            return
         rows = [(flow.layer, distance, norm) for flow in flows for distance, norm in enumerate(flow.norms)]
         self.log_table("gradient_flow", ["layer", "distance", "norm"], rows)
         self.log_figure("gradient_flow", plot_gradient_flow({self.model.name: flows}))
