@@ -12,16 +12,20 @@ if TYPE_CHECKING:
     from wordlab.experiment.run_folder import Run, load
     from wordlab.experiment.sweeps import sweep
     from wordlab.registry import register
+    from wordlab.reports.comparison import compare
+    from wordlab.reports.page import report
 
-__all__ = ["Run", "WordlabError", "cooccurrences", "evaluate", "load", "register", "sweep", "train"]
+__all__ = ["Run", "WordlabError", "compare", "cooccurrences", "evaluate", "load", "register", "report", "sweep", "train"]
 
 # Imported on first use: training needs Lightning, which takes seconds that a query should not wait for.
 _HOMES = {
     "Run": "experiment.run_folder",
+    "compare": "reports.comparison",
     "cooccurrences": "data.cooccurrence",
     "evaluate": "experiment.evaluation",
     "load": "experiment.run_folder",
     "register": "registry",
+    "report": "reports.page",
     "sweep": "experiment.sweeps",
     "train": "experiment.launch",
 }

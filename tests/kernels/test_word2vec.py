@@ -34,7 +34,7 @@ def one_window(model, rng):
     tokens[rng.choice([0, 6, 13])] = LINE_END
     left, right = np.zeros((2, 19), np.int32)
     left[9], right[9] = model.reach
-    return Windows(tokens, left, right, rng.integers(len(VOCAB), size=(19, model.negatives)).astype(np.int32))
+    return Windows(tokens, left, right, rng.integers(len(VOCAB), size=(19, model.negatives)).astype(np.int32), tokens)
 
 
 @pytest.mark.parametrize("objective", ["negative", "hierarchical"])
@@ -44,6 +44,8 @@ def one_window(model, rng):
         ("skipgram", {"dim": 100}),
         ("skipgram", {"dim": 3, "window": 9, "negatives": 23}),
         ("skipgram", {"dim": 16, "window": 1, "negatives": 1, "side": "left"}),
+        ("subword", {"dim": 100, "min_ngram": 2}),
+        ("subword", {"dim": 100, "window": 2, "side": "left", "min_ngram": 1, "buckets": 7}),
         ("cbow", {"dim": 100}),
         ("cbow", {"dim": 9, "context": "sum", "side": "left"}),
     ],
@@ -76,7 +78,7 @@ rng = np.random.default_rng(0)
 tables = [padded(20, 40), padded(20, 40)]
 tables[0][:] = rng.normal(0, 0.3, tables[0].shape)
 ids = rng.integers(20, size=(200, 6)).astype(np.int32)
-windows = k.Windows(ids[:, 0].copy(), ids[:, 1] % 4, ids[:, 2] % 4, ids[:, 3:].copy())
+windows = k.Windows(ids[:, 0].copy(), ids[:, 1] % 4, ids[:, 2] % 4, ids[:, 3:].copy(), ids[:, 0].copy())
 tree = k.Tree(np.zeros((0, 0), np.int32), np.zeros((0, 0), np.int8))
 k.train(*map(as_rows, tables), windows, tree, k.EACH, np.float32(0.05), k.make_scratch(40, 6, 4))
 np.save(sys.argv[1], tables)
@@ -92,7 +94,7 @@ np.save(sys.argv[1], tables)
 def test_the_kernel_reports_the_torch_loss(objective):
     model = make("skipgram", objective=objective, dim=16)
     tokens, reach = np.arange(6, dtype=np.int32), np.array([4, 0, 0, 0, 0, 0], np.int32)
-    windows = Windows(tokens, reach, reach, np.full((6, model.negatives), 7, np.int32))
+    windows = Windows(tokens, reach, reach, np.full((6, model.negatives), 7, np.int32), tokens)
     losses = model.loss(model.sampler.as_batch(windows, 1))
     kernel = model.kernel()
     kernel.prepare()

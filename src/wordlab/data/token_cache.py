@@ -53,7 +53,11 @@ def tokenize(sources: dict[str | Path, str], tokenizer: Tokenizer, encoding: str
     words = read_json(folder / "words.json")
     if not words:
         raise WordlabError(f"There is no text in {', '.join(map(str, sources))}.")
-    return TokenizedText(np.asarray(np.memmap(folder / "ids", np.int32, "r")), words)
+    return TokenizedText(map_ids(folder / "ids"), words)
+
+
+def map_ids(path: Path) -> NDArray[np.int32]:
+    return np.asarray(np.memmap(path, np.int32, "r"))
 
 
 def _texts(source: str | Path, encoding: str, column: str | None) -> Iterator[str]:

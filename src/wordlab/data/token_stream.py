@@ -1,12 +1,16 @@
 """A split's word ids, read from disk as they are needed."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wordlab.text.vocabulary import LINE_END, Vocabulary
+from wordlab.text.vocabulary import LINE_END, UNKNOWN, Vocabulary
+
+_BLOCK = 1 << 18
 
 
 class TokenStream:
@@ -19,6 +23,7 @@ class TokenStream:
     """
 
     def __init__(self, pieces: Sequence[NDArray[np.int32]], words: Sequence[str], vocab: Vocabulary) -> None:
+        self.vocab = vocab
         self._pieces = pieces
         self._starts = list(accumulate(map(len, pieces), initial=0))
         self._ids = np.append(vocab.ids(words), np.int32(LINE_END))
@@ -34,5 +39,22 @@ class TokenStream:
         ]
         return self._ids.take(parts[0] if len(parts) == 1 else np.concatenate(parts))
 
-    def blocks(self, size: int) -> Iterator[NDArray[np.int32]]:
-        return (self[start : start + size] for start in range(0, len(self), size))
+    def blocks(self, size: int, start: int = 0, stop: int | None = None) -> Iterator[NDArray[np.int32]]:
+        stop = len(self) if stop is None else min(stop, len(self))
+        return (self[at : min(at + size, stop)] for at in range(start, stop, size))
+
+    @cached_property
+    def counts(self) -> NDArray[np.int64]:
+        """How often each word of the vocabulary occurs in this text."""
+        counts = np.zeros(len(self.vocab) - UNKNOWN, np.int64)
+        for block in self.blocks(max(_BLOCK, len(counts))):
+            counts += np.bincount(block - UNKNOWN, minlength=len(counts))
+        return counts[-UNKNOWN:]
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the ids, under which what is made from them can be cached."""
+        digest = hashlib.sha256()
+        for block in self.blocks(_BLOCK):
+            digest.update(block.data)
+        return digest.hexdigest()

@@ -39,6 +39,12 @@ def padded(rows: int, dim: int) -> NDArray[np.float32]:
     return memory[start : start + rows * width].reshape(rows, width)
 
 
+def padded_copy(table: NDArray[np.float32]) -> NDArray[np.float32]:
+    copy = padded(*table.shape)
+    copy[:, : table.shape[1]] = table
+    return copy
+
+
 def as_rows(table: NDArray[np.float32]) -> NDArray[np.void]:
     """A (rows, width) table as kernels take it: the same memory, one element for each row."""
     return table.view([("values", np.float32, table.shape[1:])])[:, 0]
@@ -70,9 +76,9 @@ def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT, len(lanes)), list(lanes)))
 
 
-def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+def _call(builder: Any, name: str, result: Any, *args: Any, **options: Any) -> Any:
     signature = ir.FunctionType(result, [arg.type for arg in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args, **options)
 
 
 def _pieces(context: Any, builder: Any, value: Any, kind: Any) -> Iterable[Any]:
@@ -110,7 +116,7 @@ def prefetch(typing: Any, table: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         start = _address(context, builder, signature, args, ir.IntType(8))
-        for offset in range(0, table.dtype.size, 4 * LANES):
+        for offset in range(0, context.get_abi_sizeof(context.get_data_type(table.dtype)), 4 * LANES):
             line = builder.gep(start, [_INT(offset)])
             _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _INT(1), _INT(3), _INT(1))
 
@@ -133,6 +139,30 @@ def fold(typing: Any, row: Any) -> Any:
         return cgutils.pack_array(builder, [total])
 
     return Row(1)(row), generate
+
+
+@intrinsic
+def total(typing: Any, row: Any) -> Any:
+    """The sum of a row's values."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values, lanes = reduce(partial(builder.fadd, flags=_FAST), cgutils.unpack_tuple(builder, args[0])), LANES
+        while lanes := lanes // 2:
+            values = builder.fadd(_pick(builder, values, range(lanes)), _pick(builder, values, range(lanes, 2 * lanes)))
+        return builder.extract_element(values, _INT(0))
+
+    return types.float32(row), generate
+
+
+@intrinsic
+def rsqrt(typing: Any, row: Any) -> Any:
+    """1 / sqrt(row), by the processor's estimate and one refinement where it has one."""
+
+    def one_piece(builder: Any, piece: Any) -> Any:
+        root = _call(builder, f"llvm.sqrt.v{LANES}f32", _PIECE, piece, fastmath=("fast",))
+        return builder.fdiv(_PIECE([1.0] * LANES), root, flags=("fast",))
+
+    return row(row), partial(_lane_by_lane, one_piece)
 
 
 @intrinsic

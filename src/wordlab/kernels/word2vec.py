@@ -40,6 +40,7 @@ class Windows(NamedTuple):
     left: NDArray[np.int32]  # (time,) how far each window reaches to the left
     right: NDArray[np.int32]
     negatives: NDArray[np.int32]  # (time, negatives); no columns when there is a tree
+    inputs: NDArray[np.int32]  # (time,) each word's input row: its id, unless it has senses or parts
 
 
 class Tree(NamedTuple):
@@ -87,29 +88,39 @@ def train(
 
     Returns the summed loss of a sample of the windows, and the predictions and binary decisions in it.
     """
-    tokens, last = windows.tokens, len(windows.tokens) - 1
     loss, predictions, decisions = 0.0, 0, 0
-    for at in range(len(tokens)):
-        if tokens[at] < 0:
-            continue
-        inputs = _list_inputs(windows, at, scratch)
-        if inputs == 0:
-            continue
-        outputs = _list_outputs(windows, tree, at, scratch)
-        hidden = _gather(source, inputs, pooling, scratch)
-        _score(target, hidden, outputs, scratch)
-        if at % LOSS_INTERVAL == 0:
-            loss += _loss(hidden * outputs, scratch)
-            predictions += hidden
-            decisions += hidden * outputs
-        _find_errors(hidden * outputs, rate, scratch)
-        _update_inputs(source, target, inputs, hidden, outputs, scratch)
-        prefetch(source, tokens[min(at + INPUT_LOOKAHEAD, last)])
-        for o in range(outputs):
-            # Fetching a later window's rows one by one, between the sums, hides the wait for them.
-            prefetch(target, _output_row(windows, tree, min(at + LOOKAHEAD, last), o))
-            _update_output(target, hidden, o, scratch)
+    for at in range(len(windows.tokens)):
+        sampled = train_window(source, target, windows, tree, at, pooling, rate, scratch)
+        loss, predictions, decisions = loss + sampled[0], predictions + sampled[1], decisions + sampled[2]
     return loss, predictions, decisions
+
+
+@inlined
+def train_window(
+    source: NDArray[np.void],
+    target: NDArray[np.void],
+    windows: Windows,
+    tree: Tree,
+    at: int,
+    pooling: int,
+    rate: np.float32,
+    scratch: Scratch,
+) -> tuple[float, int, int]:
+    inputs, last = _list_inputs(windows, at, scratch) if windows.tokens[at] >= 0 else 0, len(windows.tokens) - 1
+    if inputs == 0:
+        return 0.0, 0, 0
+    outputs = _list_outputs(windows, tree, at, scratch)
+    hidden = _gather(source, inputs, pooling, scratch)
+    _score(target, hidden, outputs, scratch)
+    sampled = (_loss(hidden * outputs, scratch), hidden, hidden * outputs) if at % LOSS_INTERVAL == 0 else (0.0, 0, 0)
+    _find_errors(hidden * outputs, rate, scratch)
+    _update_inputs(source, target, inputs, hidden, outputs, scratch)
+    prefetch(source, windows.inputs[min(at + INPUT_LOOKAHEAD, last)])
+    for o in range(outputs):
+        # Fetching a later window's rows one by one, between the sums, hides the wait for them.
+        prefetch(target, _output_row(windows, tree, min(at + LOOKAHEAD, last), o))
+        _update_output(target, hidden, o, scratch)
+    return sampled
 
 
 @inlined
@@ -118,12 +129,12 @@ def _list_inputs(windows: Windows, at: int, scratch: Scratch) -> int:
     for near in range(at - 1, max(at - windows.left[at], 0) - 1, -1):
         if tokens[np.uintp(near)] < 0:
             break
-        scratch.inputs[np.uintp(count)] = tokens[np.uintp(near)]
+        scratch.inputs[np.uintp(count)] = windows.inputs[np.uintp(near)]
         count += 1
     for near in range(at + 1, min(at + windows.right[at] + 1, len(tokens))):
         if tokens[np.uintp(near)] < 0:
             break
-        scratch.inputs[np.uintp(count)] = tokens[np.uintp(near)]
+        scratch.inputs[np.uintp(count)] = windows.inputs[np.uintp(near)]
         count += 1
     return count
 

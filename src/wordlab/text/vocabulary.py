@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from wordlab.errors import WordlabError
 from wordlab.storage import read_json, write_json
-from wordlab.text.tokenizer import Tokenizer
+from wordlab.text.tokenizer import JOINER, Tokenizer
 
 # Negative, so that no word has to be reserved: as indices they pick the last two rows of a longer table.
 LINE_END = -1
@@ -48,6 +48,14 @@ class Vocabulary:
             )
         return cls(words, [counts[word] for word in words], tokenizer)
 
+    def grown(self, counts: Mapping[str, int], min_count: int = 1, max_size: int | None = None) -> Self:
+        """Adds the counts of more text. Every old word stays, and new ones join while there is room."""
+        new = [word for word, count in counts.items() if count >= min_count and word not in self]
+        room = None if max_size is None else max(0, max_size - len(self))
+        total = {word: old + counts.get(word, 0) for word, old in zip(self.words, self.counts.tolist(), strict=True)}
+        total |= {word: counts[word] for word in sorted(new, key=counts.__getitem__, reverse=True)[:room]}
+        return self.from_counts(total, self.tokenizer)
+
     @cached_property
     def index(self) -> dict[str, int]:
         return dict(zip(self.words, range(len(self.words)), strict=True))
@@ -57,6 +65,12 @@ class Vocabulary:
 
     def __contains__(self, token: str) -> bool:
         return token in self.index
+
+    def find(self, query: str) -> int | None:
+        """The id of a word or phrase as a person types it: "Paris" may find "paris", and "New York" "new_york"."""
+        if query not in self:
+            query = JOINER.join(self.tokenizer(query))
+        return self.index.get(query)
 
     def ids(self, tokens: Iterable[str]) -> NDArray[np.int32]:
         """The id of each token, already normalised, or UNKNOWN."""
@@ -73,4 +87,5 @@ class Vocabulary:
     @classmethod
     def load(cls, folder: Path) -> Self:
         content = read_json(folder / "vocabulary.json")
-        return cls(content["words"], content["counts"], Tokenizer(**content["tokenizer"]))
+        phrases = tuple(map(tuple, content["tokenizer"].pop("phrases", ())))
+        return cls(content["words"], content["counts"], Tokenizer(**content["tokenizer"], phrases=phrases))

@@ -4,17 +4,16 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wordlab.errors import WordlabError
 from wordlab.text.files import read_lines
-from wordlab.vectors.vectors import Vectors, unit
+from wordlab.vectors.vectors import COSMUL_FLOOR, Method, Vectors, unit
 
 CANDIDATES = 30_000
-Method = Literal["3cosadd", "3cosmul"]
 Questions = dict[str, list[list[str]]]
 """Section name -> questions. A question is four words: a is to b as c is to d."""
 
@@ -23,9 +22,23 @@ _COSINES_HELD = 1 << 24
 
 class SectionScore(NamedTuple):
     section: str
-    questions: int
-    answered: int  # those whose four words are all among the candidates
-    correct: int
+    marks: NDArray[np.int8]  # for each question: 1 if right, 0 if wrong, -1 if a word is not among the candidates
+
+    @property
+    def questions(self) -> int:
+        return len(self.marks)
+
+    @property
+    def answered(self) -> int:
+        return int((self.marks >= 0).sum())
+
+    @property
+    def correct(self) -> int:
+        return int((self.marks == 1).sum())
+
+    @property
+    def accuracy(self) -> float | None:
+        return self.correct / self.answered if self.answered else None
 
 
 def read_questions(path: str | Path, encoding: str = "utf-8") -> Questions:
@@ -60,10 +73,11 @@ def score_analogies(
     scores = []
     for section, asked in questions.items():
         rows = {word: spellings.get(_fold(word), []) for word in {word for words in asked for word in words}}
-        known = [found for words in asked if all(found := [rows[word] for word in words])]
-        groups = _groups(known, most_words=_COSINES_HELD // len(matrix))
-        correct = sum(_count_correct(matrix, group, method) for group in groups)
-        scores.append(SectionScore(section, len(asked), len(known), correct))
+        known = sorted((found, at) for at, words in enumerate(asked) if all(found := [rows[word] for word in words]))
+        groups = _groups([found for found, _ in known], most_words=_COSINES_HELD // len(matrix))
+        marks = np.full(len(asked), -1, np.int8)
+        marks[[at for _, at in known]] = [right for group in groups for right in _mark(matrix, group, method)]
+        scores.append(SectionScore(section, marks))
     return scores
 
 
@@ -74,12 +88,11 @@ def analogy_metrics(scores: list[SectionScore]) -> dict[str, float | None]:
         answered = sum(score.answered for score in chosen)
         return sum(score.correct for score in chosen) / answered if answered else None
 
-    syntactic = [score for score in scores if score.section.startswith("gram")]
     return {
         "analogy_accuracy": accuracy(scores),
         "analogy_coverage": sum(s.answered for s in scores) / max(1, sum(s.questions for s in scores)),
-        "analogy_semantic": accuracy([score for score in scores if score not in syntactic]),
-        "analogy_syntactic": accuracy(syntactic),
+        "analogy_semantic": accuracy([score for score in scores if not score.section.startswith("gram")]),
+        "analogy_syntactic": accuracy([score for score in scores if score.section.startswith("gram")]),
     }
 
 
@@ -97,19 +110,18 @@ def _groups(questions: list[list[list[int]]], most_words: int) -> Iterator[list[
             start, words = at, set()
 
 
-def _count_correct(matrix: NDArray[np.float32], questions: list[list[list[int]]], method: Method) -> int:
+def _mark(matrix: NDArray[np.float32], questions: list[list[list[int]]], method: Method) -> Iterator[bool]:
     """Questions reuse a few words, so each word's cosines are computed once and then only combined."""
     words = list({rows[0] for question in questions for rows in question[:3]})
     table = matrix[words] @ matrix.T
     cosines = dict(zip(words, table if method == "3cosadd" else (table + 1) / 2, strict=True))
-    correct, pair, scores = 0, None, np.empty(len(matrix), np.float32)
-    for a, b, c, d in sorted(questions):
+    pair, scores = None, np.empty(len(matrix), np.float32)
+    for a, b, c, d in questions:
         if pair != (a, b):
             pair, from_a, to_b = (a, b), cosines[a[0]], cosines[b[0]]
-            relation = to_b - from_a if method == "3cosadd" else to_b / (from_a + np.float32(1e-6))
+            relation = to_b - from_a if method == "3cosadd" else to_b / (from_a + COSMUL_FLOOR)
             relation[a + b] = -np.inf if method == "3cosadd" else 0
         (np.add if method == "3cosadd" else np.multiply)(relation, cosines[c[0]], out=scores)
         for row in c:
             scores[row] = -np.inf
-        correct += int(scores.argmax()) in d
-    return correct
+        yield int(scores.argmax()) in d

@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
+from numpy.lib.format import open_memmap
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 
-from wordlab.errors import WordlabError
+from wordlab.errors import WordlabError, suggest
 from wordlab.text.vocabulary import Vocabulary
 from wordlab.vectors.reader import read_vectors
 from wordlab.vectors.writer import VectorFormat, write_vectors
 
 Ranking = list[tuple[str, float]]
+Method = Literal["3cosadd", "3cosmul"]
+COSMUL_FLOOR = np.float32(1e-6)
 
 
 class UnknownWordError(WordlabError, KeyError):
@@ -38,6 +41,9 @@ class Vectors:
         vocab: The words, most frequent first.
         matrix: (words, dim), in the vocabulary's order.
     """
+
+    stored: ClassVar[tuple[str, ...]] = ()
+    """A subclass's further constructor arguments: arrays, which are saved with the matrix."""
 
     def __init__(self, vocab: Vocabulary, matrix: NDArray[np.float32]) -> None:
         self.vocab = vocab
@@ -69,9 +75,7 @@ class Vectors:
 
     def row(self, word: str) -> int | None:
         """The word's row in `matrix`, if it has one."""
-        if word not in self.vocab and len(tokens := self.vocab.tokenizer(word)) == 1:
-            word = tokens[0]
-        return self.vocab.index.get(word)
+        return self.vocab.find(word)
 
     def lookup(self, tokens: Sequence[str]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         """Each token's vector, or else its lower-case form's, or else zeros: (n, dim). Also which were found."""
@@ -89,11 +93,20 @@ class Vectors:
 
     def neighbors(self, word: str, count: int = 10) -> Ranking:
         """The nearest words, each with its cosine."""
-        return self._best(self._cosines(self[word]), count, asked=[word])
+        return self.nearest(self[word], count, without=[word])
 
-    def analogy(self, a: str, b: str, c: str, count: int = 10) -> Ranking:
-        """Answers "a is to b as c is to what?": the words nearest to b - a + c, each with its cosine."""
-        return self._best(self._cosines(unit(self[b]) - unit(self[a]) + unit(self[c])), count, asked=[a, b, c])
+    def nearest(self, vector: NDArray[np.float32], count: int = 10, without: Sequence[str] = ()) -> Ranking:
+        """The words nearest to any vector."""
+        return self._best(self._cosines(vector), count, without)
+
+    def analogy(self, a: str, b: str, c: str, count: int = 10, method: Method = "3cosadd") -> Ranking:
+        """Answers "a is to b as c is to what?": the words nearest to b - a + c, or those with the best 3CosMul."""
+        if method == "3cosadd":
+            return self.nearest(unit(self[b]) - unit(self[a]) + unit(self[c]), count, without=[a, b, c])
+        if method != "3cosmul":
+            raise WordlabError(f"There is no method '{method}'. {suggest(method, get_args(Method))}")
+        near_a, near_b, near_c = ((self._cosines(self[word]) + 1) / 2 for word in (a, b, c))
+        return self._best(near_b * near_c / (near_a + COSMUL_FLOOR), count, asked=[a, b, c])
 
     def export(self, path: str | Path, format: VectorFormat | None = None, overwrite: bool = False) -> None:
         """Writes a file for other tools. By default it is word2vec's text, or its binary form for a .bin name."""
@@ -119,10 +132,16 @@ class Vectors:
     def save(self, folder: Path) -> None:
         self.vocab.save(folder)
         save_file({"matrix": np.ascontiguousarray(self.matrix)}, folder / "vectors.safetensors")
+        for name in self.stored:
+            np.save(folder / name, np.asarray(getattr(self, name), order="C"), allow_pickle=False)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        return cls(Vocabulary.load(folder), load_file(folder / "vectors.safetensors")["matrix"])
+    def load(cls, folder: Path) -> Any:
+        """Opens saved vectors, as the class that stores the arrays which the folder holds."""
+        # Mapped, so that a query reads only the rows that it needs of a large table.
+        more = {path.stem: np.asarray(open_memmap(path, "r")) for path in folder.glob("[!.]*.npy")}
+        kind = {frozenset(kind.stored): kind for kind in [*Vectors.__subclasses__(), Vectors]}[frozenset(more)]
+        return kind(Vocabulary.load(folder), load_file(folder / "vectors.safetensors")["matrix"], **more)
 
     @classmethod
     def read(cls, path: str | Path, encoding: str = "utf-8") -> Self:

@@ -8,11 +8,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import nn
+from torch.optim import Optimizer
 
 from wordlab.data.batches import Batches
 from wordlab.data.token_stream import TokenStream
 from wordlab.kernels import word2vec
-from wordlab.kernels.simd import as_rows, padded
+from wordlab.kernels.simd import as_rows, padded_copy
 from wordlab.nn.objectives import HierarchicalSoftmax, NegativeSampling
 from wordlab.tasks.embedding.windows import Span, plan_spans
 from wordlab.tasks.embedding.word2vec import Word2Vec
@@ -27,30 +28,34 @@ DIVERGED = 3 * math.log(2)
 
 def share_rows(weight: nn.Parameter) -> NDArray[np.void]:
     """Moves a (rows, dim) parameter into padded memory, and returns that memory as kernels take it."""
-    table = padded(*weight.shape)
-    table[:, : weight.shape[1]] = weight.detach().numpy()
+    table = padded_copy(weight.detach().numpy())
     weight.data = torch.from_numpy(table)[:, : weight.shape[1]]
     return as_rows(table)
 
 
 def word2vec_kernel(model: Word2Vec, pooling: int) -> "Word2VecKernel | None":
-    """The kernel for a model, if it has nothing but the two tables and an objective that the kernel knows."""
-    plain = type(model.embedding) is nn.Embedding and [p.requires_grad for p in model.parameters()] == [
-        True,
-        True,
-    ]
-    known = type(model.objective) in (NegativeSampling, HierarchicalSoftmax)
-    return Word2VecKernel(model, pooling) if plain and known else None
+    return Word2VecKernel(model, pooling) if Word2VecKernel.suits(model) else None
 
 
 class Word2VecKernel:
     optimizer = "sgd"
+    optimizer_settings = ()
+    embedding_type: type[nn.Embedding] = nn.Embedding
+
+    @classmethod
+    def suits(cls, model: Word2Vec) -> bool:
+        """Whether a model has nothing but the two tables and an objective that the kernel knows."""
+        return (
+            type(model.embedding) is cls.embedding_type
+            and [parameter.requires_grad for parameter in model.parameters()] == [True, True]
+            and type(model.objective) in (NegativeSampling, HierarchicalSoftmax)
+        )
 
     def __init__(self, model: Word2Vec, pooling: int) -> None:
         self.model = model
         self.pooling = pooling
 
-    def prepare(self) -> None:
+    def prepare(self, optimizer: Optimizer | None = None) -> None:
         objective = self.model.objective
         self.source, self.target = (
             share_rows(self.model.embedding.weight),
@@ -60,7 +65,7 @@ class Word2VecKernel:
         if isinstance(objective, HierarchicalSoftmax):
             self.tree = word2vec.Tree(objective.nodes.numpy(), objective.turns.numpy())
         nothing = TokenStream([np.zeros(0, np.int32)], [], self.model.vocab)
-        self.train(self.model.sampler.sample(nothing, (0, 0, 0)), 0.0)
+        self.train(self.model.windows(nothing, (0, 0, 0)), 0.0)
 
     def batches(self, tokens: TokenStream, size: int | None) -> Batches:
         # Many spans for each thread, so that little time is lost waiting for the last.
@@ -83,9 +88,12 @@ class Word2VecKernel:
         return math.inf if loss > DIVERGED * decisions + 100 else loss / max(predictions, 1), tokens
 
     def _train_span(self, rate: float, span: Span) -> tuple[float, int, int]:
-        return self.train(self.model.sampler.sample(self.tokens, span), rate)
+        return self.train(self.model.windows(self.tokens, span), rate)
 
     def train(self, windows: word2vec.Windows, rate: float) -> tuple[float, int, int]:
-        outputs = max(self.tree.nodes.shape[1], 1 + self.model.negatives)
-        scratch = word2vec.make_scratch(self.model.embedding.embedding_dim, sum(self.model.reach), outputs)
+        scratch = self.make_scratch()
         return word2vec.train(self.source, self.target, windows, self.tree, self.pooling, np.float32(rate), scratch)
+
+    def make_scratch(self) -> word2vec.Scratch:
+        outputs = max(self.tree.nodes.shape[1], 1 + self.model.negatives)
+        return word2vec.make_scratch(self.model.embedding.embedding_dim, sum(self.model.reach), outputs)

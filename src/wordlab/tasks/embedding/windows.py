@@ -19,7 +19,7 @@ Span = tuple[int, int, int]
 
 class WindowBatch(NamedTuple):
     centre: Tensor  # (batch,) word ids
-    context: Tensor  # (batch, places) word ids
+    context: Tensor  # (batch, places) input rows, which are word ids unless the model says otherwise
     mask: Tensor  # (batch, places), true where `context` holds a word; at least one in each row
     negatives: Tensor  # (batch, draws) word ids
     tokens: int
@@ -73,14 +73,15 @@ class WindowSampler:
         radius[len(before) :][: len(inside)] = rng.integers(1, max(self.reach) + 1, len(inside), np.int32)
         negatives = np.empty((len(tokens), self.negatives), np.int32)
         draw(self.noise, rng.integers(2**62), negatives.ravel())
-        return Windows(tokens, np.minimum(radius, self.reach[0]), np.minimum(radius, self.reach[1]), negatives)
+        left, right = (np.minimum(radius, reach) for reach in self.reach)
+        return Windows(tokens, left, right, negatives, inputs=tokens)
 
     def as_batch(self, windows: Windows, tokens: int) -> WindowBatch:
         offsets = np.r_[-self.reach[0] : 0, 1 : self.reach[1] + 1]
         words = np.pad(windows.tokens, self.reach, constant_values=LINE_END)
         line = np.cumsum(words == LINE_END)
         centres = np.arange(len(windows.tokens))[:, None] + self.reach[0]
-        context = words[centres + offsets]
+        context = np.pad(windows.inputs, self.reach, constant_values=LINE_END)[centres + offsets]
         mask = (context >= 0) & (line[centres + offsets] == line[centres]) & (words[centres] >= 0)
         mask &= (offsets >= -windows.left[:, None]) & (offsets <= windows.right[:, None])
         rows = mask.any(axis=1)
