@@ -15,7 +15,18 @@ if TYPE_CHECKING:
     from wordlab.reports.comparison import compare
     from wordlab.reports.page import report
 
-__all__ = ["Run", "WordlabError", "compare", "cooccurrences", "evaluate", "load", "register", "report", "sweep", "train"]
+__all__ = [
+    "Run",
+    "WordlabError",
+    "compare",
+    "cooccurrences",
+    "evaluate",
+    "load",
+    "register",
+    "report",
+    "sweep",
+    "train",
+]
 
 # Imported on first use: training needs Lightning, which takes seconds that a query should not wait for.
 _HOMES = {

@@ -4,7 +4,6 @@ import dataclasses
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -24,7 +23,7 @@ from yaml import YAMLError
 from wordlab.errors import WordlabError, suggest
 from wordlab.experiment.overrides import for_hydra
 from wordlab.experiment.run_folder import read_card
-from wordlab.registry import lookup, registered, settings_of
+from wordlab.registry import dropped_on_error, lookup, registered, settings_of
 
 GROUPS_A_MODEL_CHOOSES = ("data", "optimizer", "schedule")
 _TEXT_SETTINGS = ("tokenizer", "lowercase", "min_count")
@@ -106,16 +105,17 @@ def compose(overrides: Sequence[str], source: ConfigSource) -> DictConfig:
 def _store_plugins() -> None:
     store = ConfigStore.instance()
     for name, module in registered("data").items():
-        # Left open, so that the model's defaults can be told from the user's choices.
-        store.store(name, _schema(module, with_defaults=False), group="data")
+        with dropped_on_error(module):
+            # Left open, so that the model's defaults can be told from the user's choices.
+            store.store(name, _schema(module, with_defaults=False), group="data")
     for name, model in registered("model").items():
-        defaults = model.all_defaults()
-        choices = [{f"override /{group}": defaults[group]} for group in GROUPS_A_MODEL_CHOOSES if group in defaults]
-        node = {"defaults": ["_self_", *choices], "model": _schema(model, with_defaults=True)}
-        store.store(name, node, group="model", package="_global_")
+        with dropped_on_error(model):
+            defaults = model.all_defaults()
+            choices = [{f"override /{key}": defaults[key]} for key in GROUPS_A_MODEL_CHOOSES if key in defaults]
+            node = {"defaults": ["_self_", *choices], "model": _schema(model, with_defaults=True)}
+            store.store(name, node, group="model", package="_global_")
 
 
-@cache
 def _schema(plugin: Any, with_defaults: bool) -> type:
     """The dataclass that Hydra checks a plugin's settings against."""
     fields: list[Any] = [("name", str, plugin.name)]
