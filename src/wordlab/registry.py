@@ -1,14 +1,19 @@
 """The names by which configs choose models, tasks and data modules, and the search for plugins."""
 
+import hashlib
 import importlib
 import importlib.util
 import inspect
 import logging
 import os
+import re
 import sys
+import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
+from importlib.machinery import ModuleSpec
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,46 +22,59 @@ from wordlab.errors import WordlabError, suggest
 
 log = logging.getLogger(__name__)
 Plugin = TypeVar("Plugin", bound=type)
+Source = tuple[str, Callable[[], object]]
+"""A place that may register something, and the call that imports it."""
 
-_classes: dict[str, dict[str, Any]] = defaultdict(dict)
-_tried: set[str] = set()
+LOCAL_FOLDER = "wordlab_plugins"
+
+_claims: dict[tuple[str, str], list[Any]] = defaultdict(list)
+"""The classes that want each kind and name. More than one is a clash."""
+_tried: dict[str, float] = {}
 _failures: dict[str, str] = {}
+_loading: list[str] = []
 
 
 def register(name: str) -> Callable[[Plugin], Plugin]:
     """Makes a subclass of Model, Task or DataModule available to configs under `name`."""
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][\w-]*", name, re.ASCII):
+        raise WordlabError('A plugin needs a name of letters, digits and underscores, as in @register("my_model").')
 
     def add(cls: Any) -> Any:
-        if not hasattr(cls, "plugin_kind"):
+        if not hasattr(cls, "plugin_kind") or (cls.plugin_kind == "model" and not hasattr(cls, "task")):
             raise WordlabError(f"{cls.__name__} must derive from a task's model class, Task or DataModule.")
-        known = _classes[cls.plugin_kind].get(name)
-        # A notebook cell that runs twice redefines its class; that is no clash.
-        if known and (known.__module__, known.__qualname__) != (cls.__module__, cls.__qualname__):
-            owner = getattr(sys.modules.get(known.__module__), "__file__", known.__module__)
-            raise WordlabError(f"The {cls.plugin_kind} name '{name}' is already taken by {owner}.")
+        # A notebook cell that runs twice redefines its class, and so does a file imported under two names.
+        claims = [*(known for known in _claims[cls.plugin_kind, name] if _home(known) != _home(cls)), cls]
         cls.name = name
-        _classes[cls.plugin_kind][name] = cls
+        if len(claims) > 1:
+            if not _loading:
+                raise WordlabError(_clash(claims))
+            log.warning(_clash(claims))  # The file's other classes stay usable, and `lookup` refuses this name.
+        _claims[cls.plugin_kind, name] = claims
         return cls
 
     return add
 
 
 def lookup(kind: str, name: str) -> Any:
-    """The class registered as `name`. Imports no more plugins than it takes to find it."""
-    sources = _sources(kind, likely=name)
-    while name not in _classes[kind] and (source := next(sources, None)):
+    """The class registered as `name`. A built-in one is found without running any outside plugin."""
+    built_in = _built_in(kind, likely=name)
+    while not _claims[kind, name] and (source := next(built_in, None)):
         _load(*source)
-    if name not in _classes[kind]:
-        lines = [f"There is no {kind} called '{name}'. {suggest(name, _classes[kind])}", *_failures.values()]
-        raise WordlabError("\n".join(lines))
-    return _classes[kind][name]
+    if not _claims[kind, name]:
+        known = registered(kind)
+        if name not in known:
+            lines = [f"There is no {kind} called '{name}'. {suggest(name, known)}", *_failures.values()]
+            raise WordlabError("\n".join(lines))
+    if len(_claims[kind, name]) > 1:
+        raise WordlabError(_clash(_claims[kind, name]))
+    return _claims[kind, name][0]
 
 
 def registered(kind: str) -> dict[str, Any]:
     """Every class of one kind ("model", "task" or "data"), by name."""
-    for source in _sources(kind):
+    for source in [*_built_in(kind), *_outside()]:
         _load(*source)
-    return dict(sorted(_classes[kind].items()))
+    return {name: claims[0] for (of, name), claims in sorted(_claims.items()) if of == kind and claims}
 
 
 def settings_of(cls: type) -> dict[str, inspect.Parameter]:
@@ -71,40 +89,98 @@ def settings_of(cls: type) -> dict[str, inspect.Parameter]:
     return settings
 
 
-def _sources(kind: str, likely: str = "") -> Iterator[tuple[str, Callable[[], object]]]:
-    """Each place that may register something, with the call that imports it. Built-ins come first."""
+@contextmanager
+def dropped_on_error(cls: Any) -> Iterator[None]:
+    """For work done on every registered class: one that it fails on is named and left out, and the rest go on."""
+    try:
+        yield
+    except Exception as error:
+        _claims[cls.plugin_kind, cls.name].remove(cls)
+        file, name = _home(cls)
+        _fail(file, f"{name}: {str(error).partition(chr(10))[0]}")
+
+
+def _built_in(kind: str, likely: str = "") -> Iterator[Source]:
     package, pattern = {
         "model": ("wordlab.plugins", "*/[!_]*.py"),
         "task": ("wordlab.tasks", "*/task.py"),
         "data": ("wordlab.data", "[!_]*.py"),
     }[kind]
     root = Path(importlib.import_module(package).__path__[0])
-    for path in sorted(root.glob(pattern), key=lambda path: (path.stem != likely, path)):
+    for path in sorted(root.glob(pattern), key=lambda path: (likely not in (path.stem, path.parent.name), path)):
         module = ".".join([package, *path.relative_to(root).with_suffix("").parts])
         yield str(path), partial(importlib.import_module, module)
+
+
+def _outside() -> Iterator[Source]:
     for entry in entry_points(group="wordlab.plugins"):
-        yield entry.value, entry.load
-    for place in ["wordlab_plugins", *filter(None, os.environ.get("WORDLAB_PLUGINS", "").split(os.pathsep))]:
-        found = Path(place).resolve()
-        for path in [found] if found.is_file() else sorted(found.glob("[!_.]*.py")):
-            yield str(path), partial(_import_file, path)
+        yield f"{entry.value} of the package {entry.dist and entry.dist.name}", entry.load
+    named = [Path(place).expanduser() for place in os.environ.get("WORDLAB_PLUGINS", "").split(os.pathsep) if place]
+    for place in [Path(LOCAL_FOLDER)] * Path(LOCAL_FOLDER).is_dir() + named:
+        for path in sorted(place.glob("[!_.]*.py")) if place.is_dir() else [place]:
+            yield str(path.resolve()), partial(_import_file, path.resolve())
 
 
 def _import_file(path: Path) -> None:
-    name = f"wordlab_plugins.{path.stem}"
-    spec = importlib.util.spec_from_file_location(name + "_" * (name in sys.modules), path)
+    """Each folder becomes a package of its own, so its files can import each other with `from . import`."""
+    package = f"{LOCAL_FOLDER}_{hashlib.sha256(bytes(path.parent)).hexdigest()[:8]}"
+    if package not in sys.modules:
+        sys.modules[package] = importlib.util.module_from_spec(ModuleSpec(package, None, is_package=True))
+        sys.modules[package].__path__ = [str(path.parent)]
+    spec = importlib.util.spec_from_file_location(f"{package}.{path.stem}", path)
     if spec is None or spec.loader is None:
-        raise ImportError("it is not a Python file")
-    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(sys.modules[spec.name])
+        raise ImportError("it is neither a folder nor a Python file")
+    if spec.name not in sys.modules or str(path) in _failures:
+        sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[spec.name])
+        except BaseException:
+            del sys.modules[spec.name]
+            raise
 
 
 def _load(source: str, load: Callable[[], object]) -> None:
-    if source in _tried:
+    # A broken file is tried again once it has been edited, so that a notebook need not be restarted.
+    edited = Path(source).stat().st_mtime if Path(source).is_file() else 0
+    if source in _tried and (source not in _failures or _tried[source] == edited):
         return
-    _tried.add(source)
+    _tried[source] = edited
+    before = {cls for claims in _claims.values() for cls in claims}
+    _loading.append(source)
     try:
         load()
-    except Exception as error:  # one broken plugin must not take the other models with it
-        _failures[source] = f"The plugin {source} failed to load: {type(error).__name__}: {error}"
-        log.warning(_failures[source])
+        _failures.pop(source, None)
+    except (Exception, SystemExit) as error:  # one broken plugin must not take the other models with it
+        _fail(source, f"{type(error).__name__}: {error}{_place(error, source)}")
+    finally:
+        _loading.pop()
+    for cls in {cls for claims in _claims.values() for cls in claims} - before:
+        if cls.__module__ not in sys.modules:  # its file failed further down
+            _claims[cls.plugin_kind, cls.name].remove(cls)
+            continue
+        with dropped_on_error(cls):
+            settings_of(cls)
+
+
+def _fail(source: str, cause: str) -> None:
+    _failures[source] = f"The plugin {source} failed to load: {cause}"
+    log.warning(_failures[source])
+
+
+def _place(error: BaseException, source: str) -> str:
+    """The line of the plugin's own code at which it failed. A SyntaxError says that by itself."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
+    if not frames:
+        return ""
+    return f" ({'' if frames[0].filename == source else f'{frames[0].filename}, '}line {frames[0].lineno})"
+
+
+def _home(cls: type) -> tuple[str, str]:
+    file = getattr(sys.modules.get(cls.__module__), "__file__", None)
+    return str(Path(file).resolve()) if file else cls.__module__, cls.__qualname__
+
+
+def _clash(claims: list[Any]) -> str:
+    first, *others = (f"{name} in {file}" for file, name in map(_home, claims))
+    kind, name = claims[0].plugin_kind, claims[0].name
+    return f"The {kind} name '{name}' of {' and of '.join(others)} is already taken by {first}. Rename one of them."

@@ -1,0 +1,173 @@
+"""Runs side by side: the settings that differ, scores over seeds, and whether a gap is more than chance."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any, NamedTuple
+
+from wordlab.errors import WordlabError, suggest
+from wordlab.reports import formats
+from wordlab.reports.bootstrap import Difference, paired_bootstrap
+from wordlab.reports.differences import differing, shown_settings
+from wordlab.reports.runs import Folder, Result, read_runs
+from wordlab.reports.text import setting
+
+
+class Score(NamedTuple):
+    """The mean over a system's runs, and their standard deviation if there are several."""
+
+    mean: float
+    spread: float | None
+
+
+@dataclass(eq=False)
+class System:
+    """The runs that differ in nothing but their seed.
+
+    Attributes:
+        number: Its row in the table, from 1.
+        group: Systems of one group, numbered from 1, can be compared.
+        settings: All its settings.
+        scores: Every numeric score that all its runs have.
+        baseline: The number of the system that it was tested against.
+        difference: Its headline score minus that system's.
+    """
+
+    number: int
+    group: int
+    runs: list[Result]
+    settings: dict[str, Any]
+    scores: dict[str, Score]
+    baseline: int | None = None
+    difference: Difference | None = None
+
+
+@dataclass
+class Comparison:
+    """What `compare` returns: the systems, the settings and scores to show, and what a reader must be told."""
+
+    systems: list[System]
+    settings: list[str]
+    scores: list[str]
+    warnings: list[str]
+
+    def to_csv(self) -> str:
+        return formats.as_csv(self)
+
+    def to_markdown(self) -> str:
+        return formats.as_markdown(self)
+
+    def to_json(self) -> str:
+        return formats.as_json(self)
+
+    __str__ = __repr__ = _repr_markdown_ = to_markdown
+
+
+def compare(*sources: Folder, scores: Sequence[str] = (), against: Folder | None = None) -> Comparison:
+    """Compares runs, and the runs of sweeps.
+
+    Args:
+        sources: Folders of runs, or folders that hold them.
+        scores: The keys of metrics.json to show. By default the main ones.
+        against: A run whose system the others are tested against. By default the best one is.
+    """
+    runs, unfinished = read_runs([*sources, *([against] if against else [])])
+    systems = _systems(runs)
+    baseline = _system_of(against, systems) if against else None
+    for group in {system.group for system in systems}:
+        _test([system for system in systems if system.group == group], baseline)
+    warnings = [*_incomparable(systems), *_repeats(systems), *(f"{run} {fate}" for run, fate in unfinished.items())]
+    settings = sorted(differing([system.settings for system in systems]), key=lambda key: key != "model")
+    return Comparison(systems, settings or ["model"], _chosen_scores(systems, scores), warnings)
+
+
+def _systems(runs: list[Result]) -> list[System]:
+    groups: dict[str, int] = {}
+    alike: dict[tuple[int, str], list[Result]] = defaultdict(list)
+    settings = dict(zip(runs, shown_settings(runs), strict=True))
+    for run in runs:
+        group = groups.setdefault(setting(run.basis), len(groups) + 1)
+        alike[group, setting(dict(sorted(settings[run].items())))].append(run)
+    ordered = sorted(alike.items(), key=lambda item: item[0][0])
+    return [
+        System(number, group, seeds, settings[seeds[0]], dict(_scores(seeds)))
+        for number, ((group, _), seeds) in enumerate(ordered, start=1)
+    ]
+
+
+def _scores(runs: list[Result]) -> Iterator[tuple[str, Score]]:
+    for key in runs[0].metrics:
+        values: list[Any] = [run.metrics.get(key) for run in runs]
+        if all(isinstance(value, int | float) for value in values):
+            mean = values[0] if len(set(values)) == 1 else fmean(values)  # a count stays a whole number
+            yield key, Score(mean, stdev(values) if len(values) > 1 else None)
+
+
+def _system_of(source: Folder, systems: list[System]) -> System:
+    folders = {run.folder.resolve() for run in read_runs([source])[0]}
+    found = [system for system in systems if any(run.folder.resolve() in folders for run in system.runs)]
+    if len(found) > 1:
+        raise WordlabError(f"{Path(source)} holds {len(found)} systems. Name one run to test the others against.")
+    return found[0]
+
+
+def _test(group: list[System], baseline: System | None) -> None:
+    outcomes = {system: [run.outcomes for run in system.runs if run.outcomes] for system in group}
+    tested = [system for system in group if outcomes[system] and f"test/{outcomes[system][0].score}" in system.scores]
+    if len(tested) < 2:
+        return
+    headline = outcomes[tested[0]][0]
+    if baseline is None or baseline not in tested:
+        best = min if headline.mode == "min" else max
+        baseline = best(tested, key=lambda system: system.scores[f"test/{headline.score}"].mean)
+    differences = paired_bootstrap([outcomes[system] for system in tested], tested.index(baseline))
+    for system, difference in zip(tested, differences, strict=True):
+        system.baseline, system.difference = baseline.number, None if system is baseline else difference
+
+
+def _incomparable(systems: list[System]) -> Iterator[str]:
+    groups: dict[int, list[System]] = defaultdict(list)
+    for system in systems:
+        groups[system.group].append(system)
+    causes: dict[str, set[int]] = defaultdict(set)
+    for first, second in combinations(groups, 2):
+        ours, theirs = groups[first][0].runs[0].basis, groups[second][0].runs[0].basis
+        causes[next(key for key in ours | theirs if ours.get(key) != theirs.get(key))] |= {first, second}
+    for cause, among in causes.items():
+        yield f"Not comparable (other {cause}): {' against '.join(_rows(groups[group]) for group in sorted(among))}."
+    for group in groups.values():
+        seen: dict[tuple[str, str], set[str]] = defaultdict(set)
+        for outcomes in (run.outcomes for system in group for run in system.runs if run.outcomes):
+            for score, basis in outcomes.side_basis.items():
+                for cause, fingerprint in basis.items():
+                    seen[score, cause].add(fingerprint)
+        for (score, cause), fingerprints in seen.items():
+            if len(fingerprints) > 1:
+                yield f"The {score} of {_rows(group)} is not comparable (other {cause}). Their other scores are."
+
+
+def _rows(systems: list[System]) -> str:
+    return ", ".join(f"#{system.number}" for system in systems)
+
+
+def _repeats(systems: list[System]) -> Iterator[str]:
+    for system in systems:
+        if len({run.settings.get("seed") for run in system.runs}) < len(system.runs):
+            yield f"Runs of #{system.number} share a seed, so its spread understates how much seeds matter."
+
+
+def _chosen_scores(systems: list[System], asked: Sequence[str]) -> list[str]:
+    known = dict.fromkeys(key for system in systems for key in system.scores)
+    asked = [asked] if isinstance(asked, str) else asked
+    if unknown := [key for key in asked if key not in known]:
+        raise WordlabError(f"No run has a score called '{unknown[0]}'. {suggest(unknown[0], known)}")
+    if asked:
+        return list(dict.fromkeys(asked))
+    main = [system.runs[0].main_scores() for system in systems]
+    headlines = list(dict.fromkeys(keys[0] for keys in main if keys))
+    if len(headlines) == 1:  # Settings should be chosen by validation, so that score is shown wherever it fits.
+        headlines += [*next(filter(None, main))[1:2], headlines[0].replace("test/", "valid/")]
+    return [key for key in dict.fromkeys([*headlines, "train/seconds"]) if key in known]

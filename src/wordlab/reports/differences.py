@@ -1,0 +1,63 @@
+"""Which settings tell runs apart."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from wordlab.reports.outcomes import digest
+from wordlab.reports.runs import Result
+from wordlab.reports.text import setting
+
+# These say where a run's results went, and change none of them.
+_BOOKKEEPING = ("seed", "run_dir", "logger", "resume", "trainer.enable_progress_bar", "trainer.log_every_n_steps")
+
+
+def shown_settings(runs: Sequence[Result]) -> list[dict[str, Any]]:
+    """Each run's settings, with a file known by its contents and named by as little of its path as will do."""
+    shown: list[dict[str, Any]] = [{} for _ in runs]
+    for key in dict.fromkeys(key for run in runs for key in run.settings):
+        if any(key == name or key.startswith(f"{name}.") for name in _BOOKKEEPING):
+            continue
+        having = [(run, values) for run, values in zip(runs, shown, strict=True) if key in run.settings]
+        identities = [_identity(run, key) for run, _ in having]
+        first: dict[str, Any] = {}
+        for identity, (run, _) in zip(identities, having, strict=True):
+            first.setdefault(identity, run.settings[key])
+        names = _distinct_names(first)
+        for identity, (_, values) in zip(identities, having, strict=True):
+            values[key] = names[identity]
+    return shown
+
+
+def differing(settings: Sequence[dict[str, Any]]) -> list[str]:
+    """The keys with several values. One that a run lacks only because of its model is no difference."""
+
+    def varies(key: str) -> bool:
+        if len({setting(values[key]) for values in settings if key in values}) > 1:
+            return True
+        section = key.partition(".")[0]
+        kinds = [((values.get("model"), values.get(section)), key in values) for values in settings]
+        return len(set(kinds)) > len({kind for kind, _ in kinds})
+
+    return [key for key in dict.fromkeys(key for values in settings for key in values) if varies(key)]
+
+
+def _identity(run: Result, key: str) -> str:
+    contents = run.hashes.get(key.removeprefix("data.")) if run.settings[key] else None
+    return digest(contents or setting(run.settings[key]))
+
+
+def _distinct_names(values: dict[str, Any]) -> dict[str, Any]:
+    for parts in (1, 2, 3):
+        names = {identity: _tail(value, parts) for identity, value in values.items()}
+        if len(set(map(setting, names.values()))) == len(names):
+            return names
+    return {identity: f"{setting(_tail(value, 1))} ({identity[:6]})" for identity, value in values.items()}
+
+
+def _tail(value: Any, parts: int) -> Any:
+    if isinstance(value, list):
+        return [_tail(item, parts) for item in value]
+    if isinstance(value, str) and Path(value).is_absolute():
+        return Path(*Path(value).parts[-max(parts, 1 + Path(value).name.isdigit()) :]).as_posix()
+    return value

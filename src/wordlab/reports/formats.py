@@ -1,0 +1,116 @@
+"""A comparison as a table of text, and as Markdown, CSV and JSON."""
+
+import csv
+import io
+import json
+import re
+from dataclasses import asdict, astuple
+from typing import TYPE_CHECKING
+
+from wordlab.reports.text import beside, number, setting
+
+if TYPE_CHECKING:
+    from wordlab.reports.comparison import Comparison, Score, System
+
+
+def as_table(comparison: "Comparison") -> tuple[list[str], list[list[str]]]:
+    """The columns and rows that people read."""
+    tested = any(system.baseline for system in comparison.systems)
+    columns = ["#", *comparison.settings, "runs", *comparison.scores, *["difference [95%]", "p"] * tested]
+    rows = [
+        [
+            str(system.number),
+            *(setting(system.settings.get(key, "-")) for key in comparison.settings),
+            str(len(system.runs)),
+            *(_score(system.scores.get(key)) for key in comparison.scores),
+            *(difference_cells(system) if tested else ()),
+        ]
+        for system in comparison.systems
+    ]
+    return columns, rows
+
+
+def difference_cells(system: "System") -> tuple[str, str]:
+    """The difference from the baseline with its interval, and the p-value."""
+    if system.difference is None:
+        return "baseline" if system.baseline else "-", "-"
+    score = system.scores[system.runs[0].main_scores()[0]].mean
+    value, low, high = (beside(part, score, "+") for part in astuple(system.difference)[:3])
+    return f"{value} [{low}, {high}]", f"{system.difference.p:.3f}"
+
+
+def explanation(comparison: "Comparison") -> str:
+    """How to read the table."""
+    sentences = ["± is the standard deviation over seeds."] * any(len(s.runs) > 1 for s in comparison.systems)
+    if tested := [system.runs[0].main_scores()[0] for system in comparison.systems if system.baseline]:
+        sentences.append(
+            f"The difference from the baseline is in {', '.join(dict.fromkeys(tested))}, by paired bootstrap."
+        )
+    return " ".join(sentences)
+
+
+def as_markdown(comparison: "Comparison") -> str:
+    columns, rows = as_table(comparison)
+    cells = [list(map(_plain_markdown, row)) for row in [columns, *rows]]
+    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    table = "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
+    paragraphs = map(_plain_markdown, [explanation(comparison), *comparison.warnings])
+    return "\n\n".join(filter(None, [table, *paragraphs])) + "\n"
+
+
+def as_csv(comparison: "Comparison") -> str:
+    """A row for each system, with numbers in full."""
+    text = io.StringIO()
+    scores = [f"{key}{suffix}" for key in comparison.scores for suffix in ("", " spread")]
+    rows: list[list[object]] = [
+        ["system", "group", *comparison.settings, "runs", *scores, "baseline", "difference", "low", "high", "p"]
+    ]
+    for system in comparison.systems:
+        values = [system.settings.get(key, "") for key in comparison.settings]
+        rows.append(
+            [
+                system.number,
+                system.group,
+                *(value if type(value) in (int, float) else setting(value) for value in values),
+                len(system.runs),
+                *(part for key in comparison.scores for part in system.scores.get(key, (None, None))),
+                system.baseline,
+                *(astuple(system.difference) if system.difference else [None] * 4),
+            ]
+        )
+    csv.writer(text, lineterminator="\n").writerows([map(_plain_cell, row) for row in rows])
+    return text.getvalue()
+
+
+def as_json(comparison: "Comparison") -> str:
+    """Every score of every system, and the settings that differ."""
+    systems = [
+        {
+            "system": system.number,
+            "group": system.group,
+            "runs": [str(run.folder) for run in system.runs],
+            "settings": {key: system.settings[key] for key in comparison.settings if key in system.settings},
+            "scores": {key: score._asdict() for key, score in system.scores.items()},
+            "baseline": system.baseline,
+            "difference": system.difference and asdict(system.difference),
+        }
+        for system in comparison.systems
+    ]
+    return json.dumps({"systems": systems, "warnings": comparison.warnings}, indent=2, ensure_ascii=False) + "\n"
+
+
+def _score(score: "Score | None") -> str:
+    if score is None:
+        return "-"
+    return number(score.mean) + ("" if score.spread is None else f" ± {beside(score.spread, score.mean)}")
+
+
+def _plain_markdown(text: str) -> str:
+    """Escapes markup. An underscore inside a word and a bracket that opens no link mean nothing as they are."""
+    return re.sub(r"[\\`*<|~$&]|\](?=\()|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+
+
+def _plain_cell(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell

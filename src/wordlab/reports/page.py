@@ -1,0 +1,120 @@
+"""The report: one HTML file about a run or a sweep, which needs no network."""
+
+import base64
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from wordlab.errors import WordlabError
+from wordlab.reports import formats
+from wordlab.reports.charts import Line
+from wordlab.reports.comparison import Comparison, System, compare
+from wordlab.reports.html import render
+from wordlab.reports.panels import Table, read_panels
+from wordlab.reports.runs import Folder, Result, reading
+from wordlab.reports.text import setting
+from wordlab.storage import atomic, read_json
+
+MOST_DETAILED, MOST_TABLE_ROWS = 12, 200
+SIGNATURE = b'<meta name="generator" content="wordlab">'
+
+
+def report(*sources: Folder, output: Folder | None = None) -> Path:
+    """Writes a report, and returns its path.
+
+    Args:
+        sources: Folders of runs, or folders that hold them.
+        output: The file to write. By default report.html, in the source if there is only one.
+    """
+    comparison = compare(*sources)
+    folder = Path(sources[0]).expanduser() if len(sources) == 1 else Path()
+    path = Path(output or folder).expanduser()
+    if path.is_dir():
+        path /= "report.html"
+    if path.exists():
+        with path.open("rb") as file:
+            if SIGNATURE not in file.read(1000):
+                raise WordlabError(f"{path} exists and is not a report, so it is left alone. Choose another name.")
+
+    systems = comparison.systems
+    runs = [run for system in systems for run in system.runs]
+    detailed = sorted(sorted(systems, key=_rank)[:MOST_DETAILED], key=lambda system: system.number)
+    page = render(
+        "report.html",
+        name=folder.resolve().name if len(sources) == 1 else "Comparison",
+        comparison=comparison,
+        runs=runs,
+        labels=_labels(comparison),
+        curves=_curves(detailed),
+        detailed=[(system, _panels(system.runs[0])) for system in detailed],
+        formats=formats,
+    )
+    with atomic(path) as staging:
+        staging.write_text(page, encoding="utf-8", errors="replace")
+    return path
+
+
+def _rank(system: System) -> float:
+    """Lower for a system that did better in validation."""
+    outcomes = system.runs[0].outcomes
+    if outcomes and (score := system.scores.get(f"valid/{outcomes.score}")):
+        return score.mean if outcomes.mode == "min" else -score.mean
+    return float("inf")
+
+
+def _labels(comparison: Comparison) -> dict[System, str]:
+    """Short names: the model, then what tells the system from others of that model, if that is little."""
+    labels = {}
+    for system in comparison.systems:
+        model = system.settings["model"]
+        peers = [other.settings for other in comparison.systems if other.settings["model"] == model]
+        keys = [key for key in comparison.settings if len({setting(peer.get(key)) for peer in peers}) > 1]
+        parts = [f"{key.rpartition('.')[2]}={setting(system.settings.get(key))}" for key in keys]
+        labels[system] = " ".join([f"#{system.number}", model, *(parts if len(parts) < 3 else [])])
+    return labels
+
+
+def _curves(systems: Sequence[System]) -> dict[str, list[Line]]:
+    """The lines of each chart: the training loss, the main validation score, and a view of the optimizer."""
+    curves: dict[str, list[Line]] = defaultdict(list)
+    for system in systems:
+        for run in system.runs:
+            history, name = run.history(), f"#{system.number}, seed {run.settings.get('seed')}"
+            watched = [key.replace("test/", "valid/") for key in run.main_scores()[:1]]
+            for key in ["train/loss", *watched, "train/gradient_norm", "train/lr"]:
+                if len(points := _end_to_end(history.get(key, []))) > 1:
+                    curves[key].append(Line(name, system.number - 1, points))
+    if "train/gradient_norm" in curves:
+        curves.pop("train/lr", None)
+    return curves
+
+
+def _end_to_end(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    """A model that trains in stages counts each from the start. A resumed run only repeats some steps."""
+    offset, joined = 0.0, dict[float, float]()
+    for (before, _), (step, value) in zip([(0.0, 0.0), *points], points, strict=False):
+        if step < before and step <= points[0][0]:
+            offset += before
+        joined[offset + step] = value
+    return sorted(joined.items())
+
+
+def _panels(run: Result) -> list[dict[str, Any]]:
+    """The task's panels, then the tables and figures that none of them replaces."""
+    with reading(run.folder):
+        panels, others = read_panels(run.folder), {}
+        for path in sorted(run.folder.glob("tables/*.json")):
+            if rows := read_json(path):
+                note = f"The first {MOST_TABLE_ROWS} of {len(rows):,} rows." if len(rows) > MOST_TABLE_ROWS else ""
+                cells = [list(row.values()) for row in rows[:MOST_TABLE_ROWS]]
+                others[path.stem] = Table(_title(path), list(rows[0]), cells, note=note).as_json()
+        for path in sorted(run.folder.glob("figures/*.png")):
+            png = base64.b64encode(path.read_bytes()).decode()
+            others[path.stem] = {"kind": "Picture", "title": _title(path), "note": "", "png": png}
+    shown = [name for name in others if name not in panels and name.replace("valid_", "test_", 1) not in panels]
+    return [*panels.values(), *(others[name] for name in shown)]
+
+
+def _title(path: Path) -> str:
+    return path.stem.replace("_", " ").capitalize()
