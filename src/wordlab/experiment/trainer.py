@@ -47,7 +47,9 @@ def process_settings(config: Mapping[str, Any]) -> Iterator[None]:
     try:
         with warnings.catch_warnings(), threadpool_limits(wanted, "blas"):
             warnings.filterwarnings("ignore", category=PossibleUserWarning)
-            warnings.filterwarnings("ignore", message=".*(LeafSpec|is not empty|wandb run already|conditioned on)")
+            warnings.filterwarnings(
+                "ignore", message=".*(LeafSpec|is not empty|wandb run already|conditioned on|broadcast_buffers)"
+            )
             for logger in chatty:
                 logger.setLevel(logging.WARNING)
             torch.set_num_threads(wanted)

@@ -99,7 +99,7 @@ def _model_and_data(config: Config) -> tuple[Model, DataModule]:
     old = load_model(Path(config["init_from"])) if config["init_from"] else None
     if old is None:
         data.prepare()
-    elif old.name == cls.name and not cls.closed_form:
+    elif old.name == cls.name and (cls.grows or not cls.closed_form):
         data.extend(old.parts, grow=cls.grows)
     else:
         reason = "is counted or solved afresh" if old.name == cls.name else f"cannot go on from a {old.name} run"
