@@ -35,7 +35,7 @@ class BiRNNTagger(Tagger):
         *,
         cell: str = "lstm",
         hidden: PositiveInt = 128,
-        layers: PositiveInt = 1,
+        layers: PositiveInt = 2,
         **settings: Any,
     ) -> None:
         super().__init__(vocab, spelling, tags, **settings)

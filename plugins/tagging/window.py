@@ -26,6 +26,9 @@ class WindowTagger(Tagger):
         loss: Cross-entropy, or a margin of 1 between the right tag and the best wrong one.
     """
 
+    defaults = {"optimizer.lr": 4e-3}
+    token_budget = 1_600_000
+
     def __init__(
         self,
         vocab: Vocabulary,

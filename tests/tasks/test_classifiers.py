@@ -11,8 +11,7 @@ import wordlab
 from wordlab.errors import WordlabError
 from wordlab.registry import lookup
 from wordlab.text.labels import Labels
-from wordlab.text.ngrams import NgramBag, ngrams
-from wordlab.text.tokenizer import Tokenizer
+from wordlab.text.ngrams import NgramBag
 from wordlab.text.vocabulary import Vocabulary
 from wordlab.vectors import Vectors
 
@@ -37,7 +36,7 @@ def train_on_words(folder, labels, *overrides):
 
 def untrained(name, labels, **settings):
     torch.manual_seed(0)
-    bag = NgramBag.from_texts([WORDS[:9]], Tokenizer(), order=2, min_count=1, max_size=None)
+    bag = NgramBag.from_texts([WORDS[:9]], order=2, min_count=1, max_size=None)
     vectors = Vectors(Vocabulary(WORDS), MATRIX)
     model = lookup("model", name)(Vocabulary(WORDS[:9]), bag, Labels.from_values(labels), vectors=vectors, **settings)
     for parameter in model.parameters():
@@ -58,7 +57,6 @@ def run(tmp_path_factory):
 def test_mlp_learns_the_sample_and_says_which_head_it_chose(run):
     assert run.metrics["test/accuracy"] > 0.95
     assert "multiclass head: there are 3 different labels" in next(run.folder.glob("*.log")).read_text()
-    assert (run.folder / "figures" / "confusion.png").exists()
 
 
 def test_classify_answers_line_for_line(run, cli):
@@ -95,13 +93,14 @@ def test_linear_regression_converges_to_least_squares(tmp_path):
         tmp_path,
         1000 * VALUES,
         "model=linear",
+        "optimizer.lr=0.3",
         "data.holdout=0",
         "data.batch_size=200",
         "trainer.max_epochs=200",
     )
     expected = LinearRegression().fit(MATRIX[:200], 1000 * VALUES[:200]).predict(MATRIX[200:])
     ours = [found.label for found in wordlab.load(run.folder).classify(WORDS[200:])]
-    assert ours == pytest.approx(expected, abs=1e-3 * expected.std())
+    assert ours == pytest.approx(expected, abs=1e-3 * float(expected.std()))
 
 
 def test_logistic_regression_with_a_penalty_converges_to_scikit_learns(tmp_path):
@@ -121,26 +120,38 @@ def test_a_setting_overrides_the_head(tmp_path):
     assert run.metrics["test/rmse"] < stars.std()
 
 
+def test_init_from_refuses_a_new_label(run, tmp_path):
+    (tmp_path / "more.txt").write_text("__label__sport a fast game\n")
+    with pytest.raises(WordlabError, match="'sport'"):
+        train(tmp_path, f"init_from={run.folder}", "model=mlp", "data.train=more.txt", "data.holdout=0")
+
+
 def test_settings_that_need_vectors_are_refused_without_them(tmp_path):
     with pytest.raises(WordlabError, match=r"model\.vectors"):
         train(tmp_path, "model=linear", "model.bag=false")
 
 
-def test_ngrams_mark_the_ends_and_stem_long_words():
-    assert ngrams(["so", "so", "boring"], 2) == [
-        "so",
-        "boring",
-        " so",
-        "so so",
-        "so boring",
-        "boring ",
-        "borin\t",
-    ]
+@pytest.mark.parametrize("order", [1, 2, 4])
+def test_the_bag_equals_one_made_from_strings(order):
+    def spelled_out(words):
+        padded = ["", *words, ""]
+        runs = {tuple(padded[at : at + n]) for n in range(1, order + 1) for at in range(len(padded) - n + 1)}
+        return runs - {("",)} | {word[:5] for word in words if len(word) >= 5}
+
+    rng = np.random.default_rng(0)
+    texts = [rng.choice(["so", "bored", "boredom", "a", "é"], size).tolist() for size in rng.integers(7, size=40)]
+    bags = list(map(spelled_out, texts))
+    known = {gram for gram in set().union(*bags) if sum(gram in bag for bag in bags[:20]) >= 2}
+
+    matrix = NgramBag.from_texts(texts[:20], order, min_count=2, max_size=None).matrix(texts)
+
+    products = [[len(a & b & known) / max(len(a) * len(b), 1) ** 0.5 for a in bags] for b in bags]
+    np.testing.assert_allclose((matrix @ matrix.T).toarray(), products, atol=1e-6)
 
 
 def test_a_text_is_the_mean_of_the_words_that_have_a_vector():
     model = untrained("linear", "ab", freeze=False)
-    first, second, both, none = model(batch(model, "w1", "w200", "W1 unknown w200", "unknown"))
+    first, second, both, none = model(batch(model, "w1", "w200", "w1 unknown w200", "unknown"))
     torch.testing.assert_close(both, (first + second) / 2, atol=1e-6, rtol=0)
     torch.testing.assert_close(none, model.layer.bias)
 

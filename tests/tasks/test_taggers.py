@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -89,7 +90,7 @@ def test_a_terminal_shows_the_line_with_its_entities_coloured(run):
     subprocess.run(command, input=b"We saw many [red] cats in Oslo.\n", stdout=terminal, check=True)
     shown = os.read(screen, 4096).decode()
     os.close(screen), os.close(terminal)
-    assert shown.endswith(".\r\n") and " [red] " in shown
+    assert re.sub(r"\x1b\[\d+m|/(LOC|PER|ORG)", "", shown) == "We saw many [red] cats in Oslo.\r\n"
     assert "\x1b[1mOslo\x1b[0m" in shown
     assert "/LOC" in shown
 
@@ -120,7 +121,12 @@ def test_words_known_only_to_the_vectors_are_tagged_after_the_files_are_gone(tmp
     (data := tmp_path / "data").mkdir()
     (data / "vectors.txt").write_text("".join(vectors))
     (data / "train.txt").write_text("".join(row + "\n" * (at % 3 == 2) for at, row in enumerate(rows)))
-    settings = [f"model.vectors={data / 'vectors.txt'}", f"model.freeze={freeze}", "model.spelling_dim=0"]
+    settings = [
+        f"model.vectors={data / 'vectors.txt'}",
+        f"model.freeze={freeze}",
+        "model.spelling_dim=0",
+        "model.dropout=0",
+    ]
     run = train(tmp_path, "model=window", f"data.train={data / 'train.txt'}", "trainer.max_epochs=3", *settings)
     shutil.rmtree(data)
 
@@ -130,22 +136,20 @@ def test_words_known_only_to_the_vectors_are_tagged_after_the_files_are_gone(tmp
     assert tagged.entities == []
 
 
-def test_test_data_of_another_tag_set_is_refused(tmp_path):
+def test_init_from_goes_on_with_the_old_tags(run, tmp_path):
+    settings = f"init_from={run.folder}", "model=birnn", "model.hidden=32", "data.train=more.txt", "data.holdout=0"
+    (tmp_path / "more.txt").write_text("Oslo B-LOC\n")
+    more = train(tmp_path, *settings, "trainer.max_epochs=1", "optimizer.lr=1e-4")
+    assert wordlab.load(more.folder).tag(LINE) == wordlab.load(run.folder).tag(LINE)
+
+    (tmp_path / "more.txt").write_text("Oslo B-CITY\n")
+    with pytest.raises(WordlabError, match="B-CITY"):
+        train(tmp_path / "again", *settings)
+
+
+def test_test_data_of_another_tag_set_is_refused(run, cli, tmp_path):
     (tmp_path / "pos.txt").write_text("dogs NOUN\nrun VERB\n")
-    with pytest.raises(WordlabError, match="none of the model's tags"):
-        train(
-            tmp_path,
-            "model=window",
-            f"data.train={tmp_path / 'pos.txt'}",
-            "data.holdout=0",
-            "data.min_count=1",
-            f"data.test={write_sample(tmp_path)}",
-        )
-
-
-def write_sample(folder):
-    (folder / "sample.conll").write_text("\n".join(tagged_lines(5, seed=0)))
-    return folder / "sample.conll"
+    assert "none of the model's tags" in cli("evaluate", run.folder, "data.test=pos.txt").stderr
 
 
 def test_spelling_ignores_the_unicode_form():

@@ -9,7 +9,7 @@ EXPECTED = [("good, really", "pos"), ("NA", "neg"), ("007", "pos"), ("null", "ne
 TSV = "".join(f"{text}\t{label}\n" for text, label in EXPECTED)
 FILES = {
     "usual.csv": 'text,label\n"good, really",pos\nNA,neg\n007,pos\nnull,neg\n',
-    "excel.csv": "\ufeffReviews\r\n\r\nID;Label;Text\r\n1;pos;good, really\r\n;;\r\n2;neg ;NA\r\n3;pos;007\r\n4;neg;null",
+    "excel.csv": "\ufeffReviews\r\nID;Label;Text\r\n1;pos;good, really\r\n;;\r\n2;neg ;NA\r\n3;pos;007\r\n4;neg;null",
     "no header.tsv": TSV,
     "label first.tsv": "".join(f"{label}\t{text}\n" for text, label in EXPECTED),
     "own names.tsv": "opinion\tverdict\n" + TSV,

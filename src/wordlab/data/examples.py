@@ -54,21 +54,31 @@ class ExampleData(DataModule):
         raise NotImplementedError
 
     def prepare(self, parts: Mapping[str, Any] | None = None) -> None:
-        if parts is not None:
+        if parts is None:
+            self.make_parts([answer for _, answer in self._read_splits()])
+        elif self.sources["test"]:
             vars(self).update(parts)
-            if self.sources["test"]:
-                self.examples = {"test": self.read_split(self.sources["test"])}
-                return
-        sources = self.sources | {"train": self.sources["train"] or self.sample()}
+            self.examples = {"test": self.read_split(self.sources["test"])}
+        else:
+            self.extend(parts, grow=False)
+
+    def extend(self, parts: Mapping[str, Any], grow: bool) -> None:
+        vars(self).update(parts)
+        self._read_splits()
+
+    def _read_splits(self) -> list[tuple[Any, Any]]:
+        """Fills `examples`, and returns the training data as it was before any was held out."""
+        sources = self.sources.copy()
+        sources["train"] = sources["train"] or self.sample()
         self.examples = {split: self.read_split(source) for split, source in sources.items() if source}
         given = self.examples["train"]
-        if self.holdout and (missing := [split for split in ("test", "valid") if not sources[split]]):
+        scored: list[Split] = ["test", "valid"]
+        if self.holdout and (missing := [split for split in scored if not sources[split]]):
             keys = [self.identity(example) for example, _ in given]
             cuts = hold_out(keys, self.holdout, len(missing), self.split_seed, self.most_held_out)
-            for split, numbers in zip(["train", *missing], cuts, strict=True):
-                self.examples[split] = [given[number] for number in numbers]
-        if parts is None:
-            self.make_parts([answer for _, answer in given])
+            self.examples["train"], *held_out = ([given[number] for number in numbers] for numbers in cuts)
+            self.examples.update(zip(missing, held_out, strict=True))
+        return given
 
     def read_split(self, source: str | list[str]) -> list[tuple[Any, Any]]:
         """The examples of all the files that a source stands for."""

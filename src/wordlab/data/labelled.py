@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from wordlab.data.examples import ExampleData
+from wordlab.errors import WordlabError
 from wordlab.registry import register
 from wordlab.sample.labelled import labelled_lines
 from wordlab.settings import PositiveInt
@@ -63,7 +64,9 @@ class LabelledData(ExampleData):
         texts = [self.tokenizer(text) for text, _ in self.examples["train"]]
         counts = Counter(chain.from_iterable(texts))
         self.vocab = Vocabulary.from_counts(counts, self.tokenizer, self.min_count, self.max_vocab)
-        self.ngrams = NgramBag.from_texts(texts, self.tokenizer, self.order, self.min_count, self.max_vocab)
+        self.ngrams = NgramBag.from_texts(texts, self.order, self.min_count, self.max_vocab)
+        if not self.ngrams:
+            raise WordlabError(f"No word is in {self.min_count} training texts. Lower data.min_count.")
 
     def texts_per_batch(self) -> int:
         """A step updates every weight, however small its batch, so large data takes large batches."""

@@ -1,20 +1,11 @@
 """Word vectors as the input of another model."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import chain, count
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wordlab.vectors import Vectors
-
-
-def number_types(texts: Iterable[Sequence[str]]) -> tuple[list[str], NDArray[np.int64]]:
-    """The different tokens, and each token's number among them, so that each is looked up only once."""
-    types: defaultdict[str, int] = defaultdict(count().__next__)
-    numbers = np.fromiter(map(types.__getitem__, chain.from_iterable(texts)), np.int64)
-    return list(types), numbers
 
 
 class Pretrained:

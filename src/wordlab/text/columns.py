@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import compress, groupby
 from operator import itemgetter
 from pathlib import Path
 
@@ -36,8 +36,9 @@ class _Table:
     sentences: list[int]
 
     def keep(self, wanted: Sequence[bool]) -> None:
-        for values in (self.rows, self.lines, self.sentences):
-            values[:] = [value for value, kept in zip(values, wanted, strict=True) if kept]
+        self.rows = list(compress(self.rows, wanted))
+        self.lines = list(compress(self.lines, wanted))
+        self.sentences = list(compress(self.sentences, wanted))
 
     def column(self, index: int) -> list[str]:
         return list(map(itemgetter(index), self.rows))

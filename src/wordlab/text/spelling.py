@@ -43,7 +43,7 @@ def shape(token: str) -> str:
 
 def _features(tokens: Sequence[str]) -> Iterator[Iterable[str]]:
     """For each kind of feature in turn, its value for every token."""
-    tokens = list(map(unicodedata.normalize, repeat("NFC"), tokens))
+    tokens = [unicodedata.normalize("NFC", token) for token in tokens]
     yield map(shape, tokens)
     lowered = list(map(str.lower, tokens))
     for affix in _AFFIXES:
@@ -54,10 +54,11 @@ class Spelling:
     """Numbers shapes, prefixes of 1 to 3 letters and suffixes of 1 to 4.
 
     Args:
-        known: For each kind of feature, the values that have a row. Its other values share one more row.
+        known: For each kind of feature, the values that have a row, and their counts. Its other values share the
+            row whose number is that of the kind.
     """
 
-    def __init__(self, known: Sequence[Sequence[str]]) -> None:
+    def __init__(self, known: Sequence[Mapping[str, int]]) -> None:
         self.known = known
         rows = count(len(known))
         self._rows = [dict(zip(values, rows, strict=False)) for values in known]
@@ -70,11 +71,16 @@ class Spelling:
             totals: Counter[str] = Counter()
             for value, times in zip(values, counts.values(), strict=True):
                 totals[value] += times
-            known.append([value for value, total in totals.most_common() if total >= min_count])
+            known.append({value: total for value, total in totals.most_common() if total >= min_count})
         return cls(known)
 
     def __len__(self) -> int:
         return sum(len(values) + 1 for values in self.known)
+
+    @property
+    def counts(self) -> list[int]:
+        """How often each row's feature occurred in training."""
+        return [0] * len(self.known) + [times for values in self.known for times in values.values()]
 
     def rows(self, tokens: Sequence[str]) -> NDArray[np.int64]:
         """(tokens, kinds of feature)."""

@@ -37,7 +37,6 @@ class Classifier(Model):
         "optimizer": "adam",
         "schedule": "linear",
         "schedule.warmup": 0.0,
-        "trainer.max_epochs": 10,
     }
 
     def __init__(

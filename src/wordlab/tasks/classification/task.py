@@ -15,15 +15,15 @@ from wordlab.data.batches import Batches
 from wordlab.data.labelled import LabelledData
 from wordlab.data.module import Split
 from wordlab.errors import WordlabError
-from wordlab.metrics.labels import Confusion, class_scores, regression_scores
+from wordlab.metrics.labels import class_scores, regression_scores
 from wordlab.registry import register
+from wordlab.tasks.classification.panels import log_test
 from wordlab.tasks.classification.predictor import SCORING_TEXTS
 from wordlab.tasks.classification.texts import Texts
 from wordlab.tasks.task import Task
 from wordlab.text.labels import to_numbers
 
 log = logging.getLogger(__name__)
-MOST_LABELS_DRAWN = 30
 
 
 @register("classification")
@@ -39,13 +39,17 @@ class Classification(Task):
         if folder:
             log.info("Using the %s head: %s.", model.head, model.head_reason)
 
+    def default_epochs(self) -> int:
+        """Ten, or for small data as many as make 400 steps, up to 100."""
+        return min(max(round(400 * self.data.texts_per_batch() / len(self.data.examples["train"])), 10), 100)
+
     def batches(self, split: Split) -> Batches | None:
         if split not in self.data.examples:
             return None
         texts, labels = zip(*self.data.examples[split], strict=True)
         encoded = self.model.features.encode(texts)
+        self._check_labels(labels, split)
         if split != "train":
-            self._check_labels(labels, split)
             plan = _cut(np.arange(len(texts)), SCORING_TEXTS)
             return Batches(lambda _: plan, lambda rows: (encoded.batch(rows), rows))
 
@@ -67,18 +71,23 @@ class Classification(Task):
     def summarise(self, results: list[Any], split: Split) -> dict[str, Any]:
         true = [self.data.examples[split][row][1] for rows, _ in results for row in rows]
         predicted = torch.cat([outputs for _, outputs in results]).numpy()
+        if split == "test" and self.folder:
+            log_test(self, predicted)
         if self.regression:
             return regression_scores(to_numbers(true), predicted)
         names = self.model.labels.names
         confusion = Counter(zip(true, (names[index] for index in predicted), strict=True))
         if split == "test":
-            self._log_confusion(confusion)
+            cells = [[*pair, count] for pair, count in sorted(confusion.items())]
+            self.log_table("confusion", ["true", "predicted", "count"], cells)
         return class_scores(confusion)
 
     def _check_labels(self, labels: tuple[str, ...], split: Split) -> None:
         if self.regression:
             to_numbers(labels)
         elif unseen := sorted(set(labels) - set(self.model.labels.names)):
+            if split == "train":
+                raise WordlabError(f"data.train has the label '{unseen[0]}', which the model it goes on from lacks.")
             if len(unseen) == len(set(labels)):
                 known = self.model.labels.names[0]
                 raise WordlabError(f"data.{split} has none of the model's labels: '{unseen[0]}', not '{known}'.")
@@ -87,15 +96,6 @@ class Classification(Task):
                 split,
                 unseen[0],
             )
-
-    def _log_confusion(self, confusion: Confusion) -> None:
-        cells = [[*pair, count] for pair, count in sorted(confusion.items())]
-        self.log_table("confusion", ["true", "predicted", "count"], cells)
-        labels = list(dict.fromkeys([*self.model.labels.names, *(true for true, _ in confusion)]))
-        if self.folder and len(labels) <= MOST_LABELS_DRAWN:
-            from wordlab.tasks.classification.confusion import draw_confusion  # matplotlib is slow to import
-
-            self.log_figure("confusion", draw_confusion(confusion, labels))
 
 
 def _cut(rows: NDArray[np.int64], size: int) -> list[NDArray[np.int64]]:

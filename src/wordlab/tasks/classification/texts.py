@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from torch import Tensor, nn
 
-from wordlab.nn.pretrained import Pretrained, number_types
+from wordlab.nn.pretrained import Pretrained
 from wordlab.text.ngrams import NgramBag
+from wordlab.text.token_types import number_types
 from wordlab.text.vocabulary import UNKNOWN, Vocabulary
 
 

@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy
 from wordlab.errors import WordlabError
 from wordlab.nn.crf import CRF, viterbi, within
 from wordlab.nn.dropout import dropout
-from wordlab.settings import Fraction, NonNegativeInt, PositiveInt
+from wordlab.settings import Fraction, NonNegativeFloat, NonNegativeInt, PositiveInt
 from wordlab.tasks.model import Model
 from wordlab.tasks.tagging.predictor import TagPredictor
 from wordlab.tasks.tagging.tokens import TokenEmbedding
@@ -30,19 +30,22 @@ class Tagger(Model):
         spelling_dim: Size of the vector that sums a token's shape and affixes. 0 leaves them out.
         crf: Whether whole tag sequences are scored, with a learned score for each pair of adjacent tags.
         dropout: Dropout on token vectors and hidden layers.
-        word_dropout: How often, in training, a word or one of its affixes is treated as unknown.
+        word_dropout: In training, a word or affix with this count passes for unknown half of the time; rarer ones
+            do so more often. 0 turns it off.
     """
 
     task = "tagging"
     defaults = {
         "data": "tagged",
         "optimizer": "adamw",
-        "optimizer.lr": 5e-3,
+        "optimizer.lr": 8e-3,
+        "optimizer.weight_decay": 0.25,
         "schedule": "linear",
         "schedule.warmup": 0.05,
-        "trainer.max_epochs": 10,
         "trainer.precision": "auto",
     }
+    token_budget = 4_200_000
+    """About how many tokens training sees, unless trainer.max_epochs is set."""
     allowed: Tensor
 
     def __init__(
@@ -56,13 +59,13 @@ class Tagger(Model):
         dim: PositiveInt = 64,
         spelling_dim: NonNegativeInt = 60,
         crf: bool = True,
-        dropout: Fraction = 0.4,
-        word_dropout: Fraction = 0.3,
+        dropout: Fraction = 0.45,
+        word_dropout: NonNegativeFloat = 10.0,
     ) -> None:
         super().__init__()
         self.tags, self.dropout = tags, dropout
         self.embedding = TokenEmbedding(
-            vocab, spelling, vectors, freeze=freeze, word_dim=dim, spelling_dim=spelling_dim, forget=word_dropout
+            vocab, spelling, vectors, freeze=freeze, word_dim=dim, spelling_dim=spelling_dim, word_dropout=word_dropout
         )
         self.register_buffer("allowed", torch.from_numpy(tags.allowed_transitions()), persistent=False)
         self.crf = CRF(self.allowed) if crf else None

@@ -11,8 +11,10 @@ from wordlab.data.batches import Batches
 from wordlab.data.lengths import batches_by_length
 from wordlab.data.module import Split
 from wordlab.data.tagged import TaggedData
+from wordlab.errors import WordlabError
 from wordlab.metrics.spans import count_spans
 from wordlab.registry import register
+from wordlab.tasks.tagging.panels import log_test
 from wordlab.tasks.tagging.predictor import SCORING_TOKENS
 from wordlab.tasks.tagging.tokens import Sentences, Tokens
 from wordlab.tasks.task import Task
@@ -33,6 +35,12 @@ class Tagging(Task):
     monitor = "valid/f1"
     mode = "max"
 
+    def default_epochs(self) -> int:
+        """What the model's budget of tokens pays for, from 5 to 30. Tiny data gets more, for 500 steps."""
+        tokens = sum(len(tokens) for tokens, _ in self.data.examples["train"])
+        most = min(max(round(500 * self.data.tokens_per_batch() / tokens), 30), 100)
+        return min(max(round(self.model.token_budget / tokens), 5), most)
+
     def batches(self, split: Split) -> Batches | None:
         if split not in self.data.examples:
             return None
@@ -42,6 +50,8 @@ class Tagging(Task):
             plan = batches_by_length(sentences.lengths, SCORING_TOKENS)
             return Batches(lambda _: plan, lambda rows: (*sentences.batch(rows), rows))
 
+        if new := {tag for _, tags in examples for tag in tags} - {*self.model.tags.names}:
+            raise WordlabError(f"data.train has the tag {min(new)}, which the model that it goes on from lacks.")
         classes = self.model.tags.encode(tags for _, tags in examples)
         size = self.data.tokens_per_batch()
 
@@ -61,15 +71,14 @@ class Tagging(Task):
 
     def summarise(self, results: list[Any], split: Split) -> dict[str, Any]:
         names, examples = np.array(self.model.tags.names, object), self.data.examples[split]
-        pairs = [
-            (examples[row][1], tags[: len(examples[row][1])])
+        predicted = {
+            row: tags[: len(examples[row][1])]
             for rows, classes in results
             for row, tags in zip(rows, names[classes].tolist(), strict=True)
-        ]
-        counts = count_spans(pairs, self.model.tags.entities)
+        }
+        counts = count_spans(((examples[row][1], tags) for row, tags in predicted.items()), self.model.tags.entities)
         by_type = {kind: counts.scores(kind) for kind in counts.kinds}
-        if split == "test":
-            rows = [[kind, *scores.values(), counts.expected[kind]] for kind, scores in by_type.items()]
-            self.log_table("scores_by_type", ["type", "precision", "recall", "f1", "count"], rows)
+        if split == "test" and self.folder:
+            log_test(self, predicted, counts)
         scores = {"f1": counts.scores()["f1"], "accuracy": counts.accuracy} | counts.scores()
         return scores | {f"{name}/{kind}": value for kind in by_type for name, value in by_type[kind].items()}

@@ -8,8 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from wordlab.nn.pretrained import Pretrained, number_types
+from wordlab.nn.pretrained import Pretrained
 from wordlab.text.spelling import Spelling
+from wordlab.text.token_types import number_types
 from wordlab.text.vocabulary import UNKNOWN, Vocabulary
 from wordlab.vectors import Vectors
 
@@ -37,10 +38,12 @@ class TokenEmbedding(nn.Module):
         freeze: bool,
         word_dim: int,
         spelling_dim: int,
-        forget: float,
+        word_dropout: float,
     ) -> None:
         super().__init__()
-        self.vocab, self.spelling, self.forget = vocab, spelling, forget
+        self.vocab, self.spelling, self.word_dropout = vocab, spelling, word_dropout
+        self.word_counts = nn.Buffer(torch.tensor([*vocab.counts.tolist(), 0]), persistent=False)
+        self.feature_counts = nn.Buffer(torch.tensor(spelling.counts), persistent=False)
         self.pretrained = None if vectors is None else Pretrained(vectors, length=vectors.dim**0.5 / 2)
         word_dim = self.pretrained.dim if self.pretrained else word_dim
         self.size = word_dim + spelling_dim
@@ -64,18 +67,20 @@ class TokenEmbedding(nn.Module):
     def forward(self, tokens: Tokens) -> Tensor:
         """(..., size)."""
         words, spelling, vectors = tokens
-        if self.training and self.forget:
-            # Shown as rare now and then, a familiar word cannot simply be learned by heart.
-            words = words.masked_fill(torch.rand_like(words, dtype=torch.float32) < self.forget, len(self.vocab))
-            rare = torch.arange(spelling.shape[-1], device=spelling.device)
-            forgotten = torch.rand_like(spelling, dtype=torch.float32) < self.forget
-            spelling = rare.where(forgotten & (rare > 0), spelling)
+        if self.training and self.word_dropout:
+            words = words.masked_fill(self._forgets(self.word_counts[words]), len(self.vocab))
+            kinds = torch.arange(spelling.shape[-1], device=spelling.device)
+            spelling = kinds.where(self._forgets(self.feature_counts[spelling]), spelling)
         if self.words:
             vectors = vectors + self.words(words) if self.pretrained else self.words(words)
         if not self.features:
             return vectors
         features = self.features(spelling.flatten(0, -2)).unflatten(0, words.shape)
         return torch.cat([vectors, features], -1)
+
+    def _forgets(self, counts: Tensor) -> Tensor:
+        """Which features pass for unknown this time. Rare ones often do, since unknown ones are like them."""
+        return torch.rand(counts.shape, device=counts.device) * (counts + self.word_dropout) < self.word_dropout
 
 
 class Sentences:

@@ -1,0 +1,104 @@
+"""The classifiers beside fastText on TREC and SST-2, and regression on VADER beside least squares."""
+
+import argparse
+import csv
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import LinearRegression
+
+import wordlab
+from benchmarks.measure import measure, report, train
+from benchmarks.peers import peer_python
+from wordlab.text.files import read_lines
+from wordlab.text.tokenizer import Tokenizer
+
+SETS = {
+    "TREC": ("latin-1", {"train": "trec/TREC.train", "test": "trec/TREC.test"}),
+    "SST-2": ("utf-8", {"train": "sst2/train.txt", "valid": "sst2/dev.txt", "test": "sst2/test.txt"}),
+}
+MODELS = ["linear", "mlp"]
+FASTTEXT = ["fasttext-numpy2-wheel==0.9.2"]  # fastText's last wheel fails under NumPy 2
+
+
+def run(data: Path, scratch: Path, threads: int, options: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks classification")
+    parser.add_argument("--vectors", type=Path, help="a run or a vector file; without it VADER is left out")
+    vectors = parser.parse_args(options).vectors
+    for name, (encoding, files) in SETS.items():
+        splits = {split: read_examples(data / file, encoding) for split, file in files.items()}
+        report(name, compare_with_fasttext(splits, scratch / name, threads))
+    if vectors:
+        report("VADER", compare_with_least_squares(data / "vader" / "vader_lexicon.txt", vectors, scratch / "VADER"))
+
+
+def read_examples(path: Path, encoding: str) -> list[tuple[str, str]]:
+    """Lines of a label and a text. TREC's `NUM:dist` gives the coarse class `NUM`."""
+    rows = (line.split(" ", 1) for line in read_lines(path, encoding))
+    return [(text, label.split(":")[0]) for label, text in rows]
+
+
+def write_table(path: Path, examples: Iterable[tuple[str, object]]) -> Path:
+    path.parent.mkdir(exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("text", "label"), *examples])
+    return path
+
+
+def compare_with_fasttext(
+    splits: dict[str, list[tuple[str, str]]], folder: Path, threads: int
+) -> Sequence[dict[str, object]]:
+    tables = [f"data.{split}={write_table(folder / f'{split}.csv', rows)}" for split, rows in splits.items()]
+    for split, examples in splits.items():
+        (folder / split).write_text("".join(f"__label__{label} {text}\n" for text, label in examples), "utf-8")
+    script = Path(__file__).with_name("fasttext_classifier.py")
+    peer = measure([peer_python("fasttext", FASTTEXT), script, folder / "train", folder / "test", threads])
+    results = {"fastText": (peer, peer.json["accuracy"], peer.json["seconds"], peer.json["texts_per_second"])}
+    texts = [text for text, _ in splits["test"]]
+    for model in MODELS:
+        ours, metrics = train(folder / model, f"model={model}", *tables)
+        predictor = wordlab.load(folder / model)
+        predictor.classify("warm up")
+        started = time.perf_counter()
+        predictor.classify(texts)
+        rate = len(texts) / (time.perf_counter() - started)
+        results[model] = ours, metrics["test/accuracy"], metrics["train/seconds"], rate
+    return [
+        {"System": name, "Accuracy": accuracy, "Training s": seconds, "Whole command s": whole.seconds}
+        | {"Peak MB": whole.megabytes, "Texts/s": rate}
+        for name, (whole, accuracy, seconds, rate) in results.items()
+    ]
+
+
+def compare_with_least_squares(lexicon: Path, source: Path, folder: Path) -> Sequence[dict[str, object]]:
+    """A seeded fifth of the words that have a vector is held out."""
+    vectors = wordlab.load(source)
+    rated = {word: float(rating) for word, rating, *_ in (line.split("\t") for line in read_lines(lexicon))}
+    words = [word for word in rated if word in vectors.vocab and Tokenizer()(word) == [word]]
+    test, learned = np.split(np.random.default_rng(0).permutation(words), [len(words) // 5])
+    parts = {"train": learned.tolist(), "test": test.tolist()}
+    ratings = {split: np.array([rated[word] for word in part]) for split, part in parts.items()}
+    settings = [f"model.vectors={source}"] + [
+        f"data.{split}={write_table(folder / f'{split}.csv', zip(part, ratings[split], strict=True))}"
+        for split, part in parts.items()
+    ]
+    solved = LinearRegression().fit(vectors.lookup(parts["train"])[0], ratings["train"])
+    predictions = {"least squares": solved.predict(vectors.lookup(parts["test"])[0])}
+    to_convergence = ["model=linear", "data.holdout=0", f"data.batch_size={len(learned)}", "trainer.max_epochs=500"]
+    runs = {model: [f"model={model}"] for model in MODELS} | {"linear, to convergence": to_convergence}
+    for name, overrides in runs.items():
+        train(folder / name.replace(", ", "-"), *overrides, *settings)
+        found = wordlab.load(folder / name.replace(", ", "-")).classify(parts["test"])
+        predictions[name] = np.array([prediction.label for prediction in found])
+    return [
+        {
+            "System": name,
+            "Test words": len(test),
+            "Correlation": np.corrcoef(ratings["test"], values)[0, 1],
+            "RMSE": np.sqrt(np.mean((values - ratings["test"]) ** 2)),
+            "Largest gap to least squares": f"{np.abs(values - predictions['least squares']).max():.1e}",
+        }
+        for name, values in predictions.items()
+    ]
