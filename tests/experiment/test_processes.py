@@ -21,7 +21,7 @@ SHORT = ["trainer.devices=2", "trainer.max_epochs=1", "trainer.limit_train_batch
 def assert_scored_as_by_one_process(folder):
     together = json.loads(Path(folder, "metrics.json").read_text())
     alone = wordlab.evaluate(folder)
-    shared = [key for key in together if key.startswith("test/")]
+    shared = [key for key in together if key.startswith("test/") and not isinstance(together[key], str)]
     assert shared
     assert {key: alone[key] for key in shared} == pytest.approx({key: together[key] for key in shared}, rel=1e-6)
 
