@@ -34,8 +34,12 @@ def compare(
         for warning in found.warnings:
             print(warning, file=sys.stderr)
     else:
-        print_table(*formats.as_table(found))
-        print("", *filter(None, [formats.explanation(found), *found.warnings]), sep="\n")
+        for columns, rows in (formats.score_table(found), formats.bootstrap_table(found)):
+            if rows:
+                print_table(columns, rows)
+                print()
+        for line in filter(None, [formats.explanation(found), *formats.model_lines(found), *found.warnings]):
+            print("".join(filter(str.isprintable, line)))  # a failed job's message may quote the user's text
 
 
 def report(

@@ -47,10 +47,19 @@ class System:
 
 @dataclass
 class Comparison:
-    """What `compare` returns: the systems, the settings and scores to show, and what a reader must be told."""
+    """What `compare` returns.
+
+    Attributes:
+        systems: The table's rows.
+        settings: The keys that tell the rows apart: "model", and those that vary within a model.
+        model_settings: The keys that differ only from one model to another, as their defaults do.
+        scores: The keys of the scores to show.
+        warnings: Which systems cannot be compared, and which runs did not finish.
+    """
 
     systems: list[System]
     settings: list[str]
+    model_settings: list[str]
     scores: list[str]
     warnings: list[str]
 
@@ -80,8 +89,7 @@ def compare(*sources: Folder, scores: Sequence[str] = (), against: Folder | None
     for group in {system.group for system in systems}:
         _test([system for system in systems if system.group == group], baseline)
     warnings = [*_incomparable(systems), *_repeats(systems), *(f"{run} {fate}" for run, fate in unfinished.items())]
-    settings = sorted(differing([system.settings for system in systems]), key=lambda key: key != "model")
-    return Comparison(systems, settings or ["model"], _chosen_scores(systems, scores), warnings)
+    return Comparison(systems, *differing([system.settings for system in systems]), _chosen_scores(systems, scores), warnings)
 
 
 def _systems(runs: list[Result]) -> list[System]:
@@ -169,5 +177,6 @@ def _chosen_scores(systems: list[System], asked: Sequence[str]) -> list[str]:
     main = [system.runs[0].main_scores() for system in systems]
     headlines = list(dict.fromkeys(keys[0] for keys in main if keys))
     if len(headlines) == 1:  # Settings should be chosen by validation, so that score is shown wherever it fits.
-        headlines += [*next(filter(None, main))[1:2], headlines[0].replace("test/", "valid/")]
+        second = [key for key in next(filter(None, main))[1:2] if len({s.scores.get(key, [0])[0] for s in systems}) > 1]
+        headlines += [*second, headlines[0].replace("test/", "valid/")]
     return [key for key in dict.fromkeys([*headlines, "train/seconds"]) if key in known]

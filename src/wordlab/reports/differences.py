@@ -29,17 +29,16 @@ def shown_settings(runs: Sequence[Result]) -> list[dict[str, Any]]:
     return shown
 
 
-def differing(settings: Sequence[dict[str, Any]]) -> list[str]:
-    """The keys with several values. One that a run lacks only because of its model is no difference."""
+def differing(settings: Sequence[dict[str, Any]]) -> tuple[list[str], list[str]]:
+    """The keys that tell the runs apart, and those whose values only go with the model.
 
-    def varies(key: str) -> bool:
-        if len({setting(values[key]) for values in settings if key in values}) > 1:
-            return True
-        section = key.partition(".")[0]
-        kinds = [((values.get("model"), values.get(section)), key in values) for values in settings]
-        return len(set(kinds)) > len({kind for kind, _ in kinds})
-
-    return [key for key in dict.fromkeys(key for values in settings for key in values) if varies(key)]
+    A key that some models lack, and on which all the others agree, is in neither.
+    """
+    keys = [key for key in dict.fromkeys(key for values in settings for key in values) if key != "model"]
+    models = {values["model"] for values in settings}
+    within = [key for key in keys if len({(values["model"], setting(values.get(key))) for values in settings}) > len(models)]
+    between = [key for key in keys if len({setting(values[key]) for values in settings if key in values}) > 1]
+    return ["model", *within], [key for key in between if key not in within]
 
 
 def _identity(run: Result, key: str) -> str:

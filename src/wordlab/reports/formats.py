@@ -13,61 +13,69 @@ if TYPE_CHECKING:
     from wordlab.reports.comparison import Comparison, Score, System
 
 
-def as_table(comparison: "Comparison") -> tuple[list[str], list[list[str]]]:
-    """The columns and rows that people read."""
-    tested = any(system.baseline for system in comparison.systems)
-    columns = ["#", *comparison.settings, "runs", *comparison.scores, *["difference [95%]", "p"] * tested]
-    rows = [
+def score_table(comparison: "Comparison") -> tuple[list[str], list[list[str]]]:
+    """The columns and rows of each system's settings and scores."""
+    return ["#", *comparison.settings, "runs", *comparison.scores], [
         [
             str(system.number),
             *(setting(system.settings.get(key, "-")) for key in comparison.settings),
             str(len(system.runs)),
             *(_score(system.scores.get(key)) for key in comparison.scores),
-            *(difference_cells(system) if tested else ()),
         ]
         for system in comparison.systems
     ]
-    return columns, rows
 
 
-def difference_cells(system: "System") -> tuple[str, str]:
-    """The difference from the baseline with its interval, and the p-value."""
+def bootstrap_table(comparison: "Comparison") -> tuple[list[str], list[list[str]]]:
+    """The columns and rows of the paired tests."""
+    return ["systems", "score", "difference", "95% interval", "p"], [
+        [f"#{system.number} - #{system.baseline}", system.runs[0].main_scores()[0], *difference_cells(system)]
+        for system in comparison.systems
+        if system.difference
+    ]
+
+
+def difference_cells(system: "System") -> tuple[str, str, str]:
+    """The difference from the baseline, its interval, and the p-value."""
     if system.difference is None:
-        return "baseline" if system.baseline else "-", "-"
+        return "baseline" if system.baseline else "-", "-", "-"
     score = system.scores[system.runs[0].main_scores()[0]].mean
     value, low, high = (beside(part, score, "+") for part in astuple(system.difference)[:3])
-    return f"{value} [{low}, {high}]", f"{system.difference.p:.3f}"
+    return value, f"{low} to {high}", f"{system.difference.p:.3f}"
 
 
 def explanation(comparison: "Comparison") -> str:
     """How to read the table."""
     sentences = ["± is the standard deviation over seeds."] * any(len(s.runs) > 1 for s in comparison.systems)
     if tested := [system.runs[0].main_scores()[0] for system in comparison.systems if system.baseline]:
-        sentences.append(
-            f"The difference from the baseline is in {', '.join(dict.fromkeys(tested))}, by paired bootstrap."
-        )
+        sentences.append(f"Differences in {' and '.join(dict.fromkeys(tested))} are tested by paired bootstrap.")
     return " ".join(sentences)
 
 
+def model_lines(comparison: "Comparison") -> list[str]:
+    """For each model, the settings that differ from other models' and have no column."""
+    lines = {}
+    for settings in (system.settings for system in comparison.systems):
+        if pairs := [f"{key}={setting(settings[key])}" for key in comparison.model_settings if key in settings]:
+            lines[settings["model"]] = f"{settings['model']}: {' '.join(pairs)}"
+    return list(lines.values())
+
+
 def as_markdown(comparison: "Comparison") -> str:
-    columns, rows = as_table(comparison)
-    cells = [list(map(_plain_markdown, row)) for row in [columns, *rows]]
-    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-    table = "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
-    paragraphs = map(_plain_markdown, [explanation(comparison), *comparison.warnings])
-    return "\n\n".join(filter(None, [table, *paragraphs])) + "\n"
+    tables = [_markdown_table(*table) for table in (score_table(comparison), bootstrap_table(comparison)) if table[1]]
+    paragraphs = map(_plain_markdown, [explanation(comparison), *model_lines(comparison), *comparison.warnings])
+    return "\n\n".join(filter(None, [*tables, *paragraphs])) + "\n"
 
 
 def as_csv(comparison: "Comparison") -> str:
     """A row for each system, with numbers in full."""
-    text = io.StringIO()
+    text, settings = io.StringIO(), comparison.settings + comparison.model_settings
     scores = [f"{key}{suffix}" for key in comparison.scores for suffix in ("", " spread")]
     rows: list[list[object]] = [
-        ["system", "group", *comparison.settings, "runs", *scores, "baseline", "difference", "low", "high", "p"]
+        ["system", "group", *settings, "runs", *scores, "baseline", "difference", "low", "high", "p"]
     ]
     for system in comparison.systems:
-        values = [system.settings.get(key, "") for key in comparison.settings]
+        values = [system.settings.get(key, "") for key in settings]
         rows.append(
             [
                 system.number,
@@ -85,12 +93,13 @@ def as_csv(comparison: "Comparison") -> str:
 
 def as_json(comparison: "Comparison") -> str:
     """Every score of every system, and the settings that differ."""
+    settings = comparison.settings + comparison.model_settings
     systems = [
         {
             "system": system.number,
             "group": system.group,
             "runs": [str(run.folder) for run in system.runs],
-            "settings": {key: system.settings[key] for key in comparison.settings if key in system.settings},
+            "settings": {key: system.settings[key] for key in settings if key in system.settings},
             "scores": {key: score._asdict() for key, score in system.scores.items()},
             "baseline": system.baseline,
             "difference": system.difference and asdict(system.difference),
@@ -104,6 +113,13 @@ def _score(score: "Score | None") -> str:
     if score is None:
         return "-"
     return number(score.mean) + ("" if score.spread is None else f" ± {beside(score.spread, score.mean)}")
+
+
+def _markdown_table(columns: list[str], rows: list[list[str]]) -> str:
+    cells = [list(map(_plain_markdown, row)) for row in [columns, *rows]]
+    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
 
 
 def _plain_markdown(text: str) -> str:

@@ -16,7 +16,7 @@ MISTAKES, LABELS_DRAWN, LONGEST_TEXT = 12, 25, 300
 
 def log_test(task: Task, predicted: NDArray[Any]) -> None:
     """`predicted` holds a class number, or for regression a value, for each test text in order."""
-    examples = task.data.examples["test"]
+    examples = task.data.examples["test"][: len(predicted)]
     texts, true = zip(*examples, strict=True)
     basis, ones = {"test data": digest(examples)}, np.ones(len(texts), int)
     if task.model.head == "regression":

@@ -18,9 +18,9 @@ SHOWN_TOKENS, SHOWN_LINES = 400, 12
 
 
 def log_test(task: Task, log_probs: NDArray[np.float32], flows: Sequence[Flow]) -> None:
-    """`log_probs` holds one for each token of the test text. `flows` is empty for a model with no recurrence."""
+    """`log_probs` holds one for each test token that was scored. `flows` is empty for a model with no recurrence."""
     symbols: Symbols = task.model.symbols
-    tokens = symbols.convert(task.data.tokens("test")[:]).numpy()
+    tokens = symbols.convert(task.data.tokens("test")[: len(log_probs)]).numpy()
     starts = np.arange(0, len(tokens), max(BLOCK, -(-len(tokens) // MOST_ROWS)))
     blocks = np.stack([-np.add.reduceat(log_probs, starts, dtype=np.float64), np.diff(starts, append=len(tokens))], 1)
     # Ids follow the training text's frequencies. Places in the alphabet do not.

@@ -16,8 +16,8 @@ def log_test(task: Task, predicted: dict[int, Sequence[str]], counts: SpanCounts
     """`predicted` holds the tags of each test sentence, under the sentence's number."""
     examples, entities = task.data.examples["test"], task.model.tags.entities
     sentences = [
-        (tokens, _spans(tags, entities), _spans(predicted[number], entities))
-        for number, (tokens, tags) in enumerate(examples)
+        (examples[number][0], _spans(examples[number][1], entities), _spans(predicted[number], entities))
+        for number in sorted(predicted)
     ]
     shares = [(2 * len(expected & found), len(expected) + len(found)) for _, expected, found in sentences]
     # Spans and not tags are hashed, so that a test set is the same one in any tag scheme.
