@@ -12,6 +12,6 @@ model.build_vocab(corpus_file=corpus)
 started = time.perf_counter()
 model.train(corpus_file=corpus, total_words=model.corpus_total_words, epochs=model.epochs)
 seconds = time.perf_counter() - started
-model.wv.save(output)
+model.wv.save_word2vec_format(output, binary=True)
 accuracy, _ = model.wv.evaluate_word_analogies(questions, restrict_vocab=30_000)
 print(json.dumps({"train/seconds": seconds, "test/analogy_accuracy": accuracy}))

@@ -1,4 +1,3 @@
-from functools import partial
 from typing import Any, Literal
 
 import torch
@@ -52,7 +51,8 @@ class GloVe(CountModel):
             return nn.Embedding.from_pretrained(start, freeze=False)
 
         self.word, self.context = table(dim), table(dim)
-        self.word_bias, self.context_bias = (table(1), table(1)) if form == "paper" else (None, None)
+        self.word_bias = table(1) if form == "paper" else None
+        self.context_bias = table(1) if form == "paper" else None
 
     def loss(self, batch: CellBatch) -> Tensor:
         guess = (self.word(batch.word) * self.context(batch.context)).sum(1)
@@ -68,7 +68,7 @@ class GloVe(CountModel):
 
     def batches(self, tokens: TokenStream, size: int) -> Batches:
         cells = self.cells(tokens)
-        return Batches(partial(cells.plan, size), cells.batch)
+        return Batches(lambda rng: list(cells.plan(size, rng)), cells.batch)
 
     def kernel(self) -> Kernel | None:
         trained = [parameter.requires_grad for parameter in self.parameters()]

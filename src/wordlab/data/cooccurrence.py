@@ -131,7 +131,8 @@ class _Counter:
 
     def write(self, folder: Path) -> None:
         budget = self.counting.memory_mb << 20
-        self.bands = min(self.size, int(self._most_cells(self.tokens.counts).sum()) * BUDGET_PER_CELL // budget + 1)
+        bands = int(self._most_cells(self.tokens.counts).sum()) * BUDGET_PER_CELL // budget + 1
+        self.bands = min(self.size, bands | 1)  # odd, so that a band's rows spread over the processor's cache
         self.segment = min(budget // BUDGET_PER_TOKEN, LONGEST_SEGMENT)
         self.runs: list[list[int]] = [[] for _ in range(self.bands)]  # each band's cells from each segment
         with ThreadPoolExecutor(self.threads) as pool:

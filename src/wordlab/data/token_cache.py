@@ -137,7 +137,8 @@ class _Numbering(dict[bytes, int]):
         starts, sizes = ends[places - 1], ends[places] - ends[places - 1]
         sizes = sizes.take(order)
         offsets = np.repeat(starts.take(order) - (np.cumsum(sizes, dtype=np.int32) - sizes), sizes)
-        return ids.take(offsets + np.arange(len(offsets), dtype=np.int32))
+        offsets += np.arange(len(offsets), dtype=np.int32)
+        return ids.take(offsets)
 
 
 def _split(text: str) -> tuple[list[bytes], NDArray[np.int32]]:

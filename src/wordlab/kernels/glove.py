@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from wordlab.kernels.simd import inlined, kernel, load, prefetch, rsqrt, store, total
 
-LOOKAHEAD = 8
+LOOKAHEAD = 12
+DELAY = 3
+"""A cell's error is found so many cells before its step, so that the processor need not wait for the sum."""
 
 
 class Table(NamedTuple):
@@ -31,19 +33,27 @@ def train(
     weights: NDArray[np.float32],
     rate: np.float32,
 ) -> float:
-    """Takes one step on weight * (word . context - target)^2 / 2 for each cell. Returns the summed loss."""
-    loss = 0.0
-    for at in range(len(cells)):
-        ahead = cells[min(at + LOOKAHEAD, len(cells) - 1)]
+    """Takes one step on weight * (word . context - target)^2 / 2 for each cell. Returns the summed loss.
+
+    `weights` is used up: it ends as each cell's weighted error.
+    """
+    loss, last = 0.0, len(cells) - 1
+    for at in range(len(cells) + DELAY if len(cells) else 0):
+        ahead = cells[min(at + LOOKAHEAD, last)]
+        prefetch(words.weights, ahead["word"])
+        prefetch(words.squares, ahead["word"])
         prefetch(contexts.weights, ahead["context"])
         prefetch(contexts.squares, ahead["context"])
-        row, column = cells[at]["word"], cells[at]["context"]
-        word, context = load(words.weights, row), load(contexts.weights, column)
-        error = total(word * context) - targets[at]
-        slope = weights[at] * error
-        loss += slope * error
-        _descend(words, row, word, slope * context, rate)
-        _descend(contexts, column, context, slope * word, rate)
+        if at >= DELAY:
+            row, column, slope = cells[at - DELAY]["word"], cells[at - DELAY]["context"], weights[at - DELAY]
+            word, context = load(words.weights, row), load(contexts.weights, column)
+            _descend(words, row, word, slope * context, rate)
+            _descend(contexts, column, context, slope * word, rate)
+        if at <= last:
+            product = load(words.weights, cells[at]["word"]) * load(contexts.weights, cells[at]["context"])
+            error = total(product) - targets[at]
+            weights[at] *= error
+            loss += weights[at] * error
     return loss / 2
 
 

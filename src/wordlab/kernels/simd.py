@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 LANES = 16
@@ -26,9 +26,10 @@ _PIECE = ir.VectorType(_FLOAT, LANES)
 _FAST = ("reassoc", "contract", "arcp", "nsz")
 
 # Without Numba's runtime (`_nrt`) there is no reference counting, which threads would fight over.
-_OPTIONS = {"fastmath": set(_FAST), "error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {"fastmath": set(_FAST), "error_model": "numpy", "_nrt": False}
 kernel: Callable[[Any], Any] = njit(nogil=True, cache=True, **_OPTIONS)
 inlined: Callable[[Any], Any] = njit(inline="always", **_OPTIONS)
+intrinsic: Callable[[Any], Any] = extending.intrinsic  # untyped, because Numba's stubs expect the typing context
 
 
 def padded(rows: int, dim: int) -> NDArray[np.float32]:
@@ -201,14 +202,15 @@ def _either(comparison: str, builder: Any, left: Any, right: Any) -> Any:
 
 
 # These work lane by lane, on two rows or on a row and a number.
-for _function, _operation in {
+_OPERATIONS: dict[Any, Any] = {
     operator.add: partial(ir.IRBuilder.fadd, flags=_FAST),
     operator.sub: partial(ir.IRBuilder.fsub, flags=_FAST),
     operator.mul: partial(ir.IRBuilder.fmul, flags=_FAST),
     operator.truediv: partial(ir.IRBuilder.fdiv, flags=_FAST),
     min: partial(_either, "<"),
     max: partial(_either, ">"),
-}.items():
+}
+for _function, _operation in _OPERATIONS.items():
     type_callable(_function)(_type_of_result)
     for _operands in [(Row, Row), (Row, types.Number), (types.Number, Row)]:
         lower_builtin(_function, *_operands)(partial(_lane_by_lane, _operation))

@@ -56,7 +56,7 @@ class Tokenizer:
     def _split(self, text: str) -> list[str]:
         if self.kind == "whitespace":
             return text.split()
-        tokens = []
+        tokens: list[str] = []
         for piece in text.split():
             # Most pieces are plain words, and the pattern takes longer to start than to match them.
             plain = piece.isascii() and (piece.isalnum() or len(piece) == 1)

@@ -17,7 +17,6 @@ from wordlab.vectors.vectors import Vectors, unit
 
 _IN_CONTEXT = re.compile(r"(.*)<b>.*</b>(.*)")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_NUMBERING = {"", "#", "id", "index", "no", "no."}
 
 
 class Pair(NamedTuple):
@@ -32,33 +31,38 @@ def read_ratings(path: Path, encoding: str = "utf-8") -> list[Pair]:
     Columns are parted by tabs, commas, semicolons or spaces. Titles and a header above the first pair,
     and lines that begin with "# ", are passed over.
     """
-    lines = list(read_lines(path, encoding))
-    dialect = find_dialect([line for line in lines[:200] if not line.startswith("# ")], format_suffix(path))
+    numbered = enumerate(read_lines(path, encoding), start=1)
+    lines = {number: line for number, line in numbered if line.strip(" \t,;") and not line.startswith("# ")}
+    dialect = find_dialect(list(lines.values())[:200], format_suffix(path))
+    delimited = [[cell.strip() for cell in next(csv.reader([line], **dialect))] for line in lines.values()]
+    readings = [
+        [_pair_in_context(cells) for cells in delimited],
+        _plain_pairs(delimited),
+        _plain_pairs([line.split() for line in lines.values()]),
+    ]
+    reading = readings[0] if any(readings[0]) else min(readings[1:], key=lambda pairs: pairs.count(None))
     pairs: list[Pair] = []
-    numbered = False
-    for number, line in enumerate(lines, start=1):
-        in_context = line.count("<b>") == 2
-        cells = [cell.strip() for cell in (line.split("\t") if in_context else next(csv.reader([line], **dialect)))]
-        if not any(cells) or line.startswith("# "):
-            continue
-        pair = _pair_in_context(cells) if in_context else _pair(cells[numbered:]) or _pair(line.split()[numbered:])
+    headers = 0
+    for number, cells, pair in zip(lines, delimited, reading, strict=True):
+        headers += not pair and sum(map(bool, cells)) > 1 and len(cells) > 2
         if pair:
             pairs.append(pair)
-        elif pairs:
+        elif pairs or headers > 1:
             raise WordlabError(f"{path}, line {number}: expected two words and a rating.")
-        elif not in_context and sum(map(bool, cells)) >= 3:
-            numbered = cells[0].lower() in _NUMBERING
-        elif in_context:
-            raise WordlabError(f"{path}, line {number}: expected SCWS's columns, parted by tabs.")
     if len(pairs) < 2:
         raise WordlabError(f"{path} is not a file of ratings: its lines are not two words and a number.")
     return pairs
 
 
+def _plain_pairs(rows: list[list[str]]) -> list[Pair | None]:
+    row_numbers = 2 * sum(len(cells) > 3 and (cells[0].isdecimal() or not cells[0]) for cells in rows) > len(rows)
+    return [_pair(cells[row_numbers:]) for cells in rows]
+
+
 def _pair(cells: list[str]) -> Pair | None:
     # The rating comes next, or after one column such as SimLex's part of speech.
     at = next((at for at in (2, 3) if at < len(cells) and _NUMBER.fullmatch(cells[at])), None)
-    if at is None or not all(cells[:at]) or (at == 3 and len(cells) == 4 and len(cells[2]) > 4):
+    if at is None or not all(cells[:at]):
         return None
     return Pair((cells[0], cells[1]), float(cells[at].replace(",", ".")), [])
 
@@ -91,7 +95,7 @@ def _compare_senses(vectors: SenseVectors, pair: Pair) -> tuple[float, ...]:
     )
     cosines = unit(first) @ unit(second).T
     likeliest = cosines[first_chances.argmax(), second_chances.argmax()]
-    return cosines.mean(), first_chances @ cosines @ second_chances, likeliest
+    return cosines.mean(), float(first_chances @ cosines @ second_chances), likeliest
 
 
 def spearman(first: ArrayLike, second: ArrayLike) -> float | None:

@@ -59,7 +59,7 @@ class SubwordVectors(Vectors):
 
     def lookup(self, tokens: Sequence[str]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         matrix, found = super().lookup(tokens)
-        for at in np.flatnonzero(~found):
+        for at in np.flatnonzero(~found).tolist():
             if (vector := self._spell(self.vocab.tokenizer.normalise(tokens[at]))) is not None:
                 matrix[at], found[at] = vector, True
         return matrix, found

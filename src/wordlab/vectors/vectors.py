@@ -122,7 +122,7 @@ class Vectors:
     def _cosines(self, vector: NDArray[np.float32]) -> NDArray[np.float32]:
         return self.matrix @ unit(vector) / self._row_lengths
 
-    def _best(self, scores: NDArray[np.float32], count: int, asked: Sequence[str]) -> Ranking:
+    def _best(self, scores: NDArray[np.floating], count: int, asked: Sequence[str]) -> Ranking:
         left_out = {row for word in asked if (row := self.row(word)) is not None}
         scores[list(left_out)] = -np.inf
         count = max(0, min(count, len(self) - len(left_out)))
@@ -140,7 +140,8 @@ class Vectors:
         """Opens saved vectors, as the class that stores the arrays which the folder holds."""
         # Mapped, so that a query reads only the rows that it needs of a large table.
         more = {path.stem: np.asarray(open_memmap(path, "r")) for path in folder.glob("[!.]*.npy")}
-        kind = {frozenset(kind.stored): kind for kind in [*Vectors.__subclasses__(), Vectors]}[frozenset(more)]
+        kinds: list[type[Vectors]] = [*Vectors.__subclasses__(), Vectors]
+        kind = {frozenset(kind.stored): kind for kind in kinds}[frozenset(more)]
         return kind(Vocabulary.load(folder), load_file(folder / "vectors.safetensors")["matrix"], **more)
 
     @classmethod

@@ -15,6 +15,7 @@ from wordlab.metrics.vector_scores import VectorTests
 from wordlab.registry import register
 from wordlab.tasks.distributed import world_size
 from wordlab.tasks.embedding.model import EmbeddingModel, Kernel
+from wordlab.tasks.embedding.panels import log_test
 from wordlab.tasks.task import Task
 
 log = logging.getLogger(__name__)
@@ -109,7 +110,7 @@ class Embedding(Task):
         threads = 1 if self.config["trainer"].get("deterministic") else torch.get_num_threads()
         loss, tokens = self.kernel.step(batch, optimizer.param_groups[0]["lr"], threads)
         if not math.isfinite(loss):
-            raise self.diverged(f"the loss is far above that of guessing at step {self.global_step}")
+            raise self.diverged(f"the loss is far above that of guessing at step {self.steps_trained}")
         self.record_step(torch.tensor(loss), tokens)
         optimizer.step()  # there are no gradients, but Lightning counts steps and saves checkpoints by this
         scheduler: Any = self.lr_schedulers()
@@ -126,5 +127,7 @@ class Embedding(Task):
         if split == "test" and sections:
             rows = [[getattr(score, column) for column in COLUMNS] for score in sections]
             self.log_table("analogies", COLUMNS, rows)
+        if split == "test" and self.folder:
+            log_test(self, vectors, self.tests.questions, {score.section: score.marks.tolist() for score in sections})
         loss, predictions = map(sum, zip(*results, strict=True))
         return scores | ({"loss": loss / predictions} if predictions else {})

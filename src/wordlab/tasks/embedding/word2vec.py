@@ -89,6 +89,6 @@ class Word2Vec(EmbeddingModel):
 
     def batches(self, tokens: TokenStream, size: int) -> Batches:
         return Batches(
-            lambda rng: plan_spans(len(tokens), size, rng),
+            lambda rng: plan_spans(len(tokens), size, rng).tolist(),
             lambda span: self.sampler.as_batch(self.windows(tokens, span), int(span[1] - span[0])),
         )

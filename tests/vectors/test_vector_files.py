@@ -1,0 +1,143 @@
+import gzip
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gensim.models import KeyedVectors
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+import wordlab
+from wordlab import WordlabError
+from wordlab.text.vocabulary import Vocabulary
+from wordlab.vectors import Vectors
+
+WORDS = ["the", "Zoë", "東京", "a\xa0b", "7", '"', "#"]
+MATRIX = np.random.default_rng(0).normal(size=(len(WORDS), 5)).astype(np.float32)
+
+
+def read(content, name="vectors.txt", **options):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return wordlab.load(name, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "format", "options"),
+    [
+        ("v.txt", None, {}),
+        ("v.txt.gz", "word2vec", {}),
+        ("v.bin", None, {"binary": True}),
+        ("v.bin.bz2", None, {"binary": True}),
+        ("v.txt", "glove", {"no_header": True}),
+    ],
+)
+def test_we_and_gensim_read_each_others_files(name, format, options):
+    Vectors(Vocabulary(WORDS), MATRIX).export(name, format)
+    peer = KeyedVectors.load_word2vec_format(name, **options)
+    assert peer.index_to_key == WORDS
+    assert np.array_equal(peer.vectors, MATRIX)
+    peer.save_word2vec_format(f"peer-{name}", binary="binary" in options, write_header=format != "glove")
+    for ours in map(wordlab.load, [name, f"peer-{name}"]):
+        assert ours.words == WORDS
+        assert np.array_equal(ours.matrix, MATRIX)
+
+
+@given(
+    words=st.lists(
+        st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1), min_size=3, max_size=3, unique=True
+    ),
+    matrix=arrays(
+        np.float32, st.tuples(st.just(3), st.integers(2, 6)), elements=st.floats(-(2.0**40), 2.0**40, width=32)
+    ),
+    format=st.sampled_from(["word2vec", "word2vec-binary", "glove"]),
+)
+def test_any_vectors_come_back_exactly(tmp_path_factory, words, matrix, format):
+    path = tmp_path_factory.getbasetemp() / "round-trip"
+    Vectors(Vocabulary(words), matrix).export(path, format, overwrite=True)
+    back = Vectors.read(path)
+    assert back.words == words
+    assert np.array_equal(back.matrix, matrix)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a 1 2\nb 3 4",
+        "2 2\r\na 1 2 \r\nb 3 4 \r\n",
+        "\ufeff2 2\n\na 1.0 2e0\n\nb +3 4.\n\n",
+        "a\t1\t2\nb\t3\t4\n",
+        "2 2\na  1   2\nb 3 4\n".encode("utf-16"),
+        b"2 2\na " + struct.pack("<2f", 1, 2) + b"b " + struct.pack("<2f", 3, 4),
+    ],
+)
+def test_files_as_people_save_them(content):
+    vectors = read(content)
+    assert (vectors.words, vectors.matrix.tolist()) == (["a", "b"], [[1, 2], [3, 4]])
+
+
+def test_odd_words_keep_their_rows_and_are_counted(caplog):
+    vectors = read("a 1 2\n. . . 3 4\na 5 6\nat home 7 8\nx\xa0y 9 10\nb 11 12\n")
+    assert vectors.words == ["a", ". . .", "at home", "x\xa0y", "b"]
+    assert vectors.matrix[:, 0].tolist() == [1, 3, 7, 9, 11]
+    assert "1 repeated" in caplog.text
+    vectors.export("out.txt")
+    assert KeyedVectors.load_word2vec_format("out.txt")["at_home"].tolist() == [7, 8]
+
+
+def test_a_word_that_was_cut_inside_a_character(caplog):
+    vectors = read(b"2 1\ncaf\xc3 " + struct.pack("<f", 1) + b"\nb " + struct.pack("<f", 2) + b"\n")
+    assert (vectors.words, vectors.matrix.tolist()) == (["caf\ufffd", "b"], [[1], [2]])
+    assert "half a character" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no word vectors"),
+        ("just some text\nand more\n", "not a file of word vectors"),
+        ("a 1 2\nb 3 4\nc 5\n", "line 3: expected a word and 2 numbers"),
+        ("a 1.0 2.0\nb 3.0 4.0\nc 5.0 6.0 7.0\n", "line 3"),
+        ("a 1 2\nb nan 4\n", "'b' holds NaN"),
+        ("3 2\na 1 2\nb 3 4\n", "holds 2 whole vectors, but its first line says 3"),
+        ("999999999999 2\na 1 2\n", "first line says"),
+        ("1 999999999999\na 1 2\n", "The limit is"),
+        (b"2 2\na " + struct.pack("<2f", 1, 2) + b"\nb " + struct.pack("<f", 3), "holds 1 whole vectors"),
+        ("café 1 2\n".encode("latin-1"), "line 1, is not utf-8"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause(content, message):
+    with pytest.raises(WordlabError, match=message):
+        read(content)
+
+
+def test_a_truncated_archive_is_refused():
+    with pytest.raises(WordlabError, match="cannot be read"):
+        read(gzip.compress(b"a 1 2\nb 3 4\n")[:-9], "v.txt.gz")
+
+
+def test_export_never_overwrites_unasked_and_writes_the_projectors_folder(cli):
+    read("a 1 2\nb 3 4.5\n")
+    assert "exists" in cli("export", "vectors.txt", "vectors.txt").stderr
+    assert cli("export", "vectors.txt", "board", "--format", "projector").exit_code == 0
+    assert np.loadtxt("board/vectors.tsv", delimiter="\t").tolist() == [[1, 2], [3, 4.5]]
+
+    from google.protobuf import text_format
+    from tensorboard.plugins.projector import ProjectorConfig
+
+    (config,) = text_format.Parse(Path("board/projector_config.pbtxt").read_text(), ProjectorConfig()).embeddings
+    assert Path("board", config.tensor_path).exists()
+    assert Path("board", config.metadata_path).read_text() == "a\nb\n"
+
+
+def test_every_shared_file_loads_as_in_gensim(shared_data):
+    paths = list((shared_data / "vectors").iterdir())
+    assert len(paths) == 7
+    for path in paths:
+        encoding = "latin-1" if "pang_lee" in path.name else "utf-8"
+        ours = wordlab.load(path, encoding)
+        options = {"binary": path.suffix == ".bin", "no_header": "glove" in path.name}
+        peer = KeyedVectors.load_word2vec_format(path, encoding=encoding, **options)
+        assert ours.words == peer.index_to_key
+        assert np.array_equal(ours.matrix, peer.vectors)
