@@ -8,6 +8,7 @@ defaults:
   - trainer: default
   - logger: wandb
   - model: skipgram  # after the groups above, because a model chooses among them
+  - base: null  # filled from a saved config.yaml, or from `init_from`
   - experiment: null
   - sweep: null
 

@@ -43,6 +43,13 @@ def write(name, text):
         ("model=cbow data=parallel", "cannot train on parallel data. Use data=corpus"),
         ("data.valid=absent.txt", "data.valid: absent.txt: no such file"),
         ("corpus.txt", "KEY=VALUE"),
+        ("data.test=", "data.test: the value is empty"),
+        ("data.train=. data.test=unreadable.txt", "which is data.test"),
+        ("patience=2", "takes no patience"),
+        ("trainer.max_steps=0", "trainer.max_steps"),
+        ("trainer.max_time=600", "trainer.max_time"),
+        ("hydra/launcher=joblib", "need -m"),
+        ("hydra.run.dir=here", "run_dir"),
     ],
 )
 def test_a_mistake_is_named_before_any_data_is_read(cli, overrides, message):
@@ -73,13 +80,26 @@ def test_the_users_own_files_overrule_a_models_defaults(config):
     assert (found["data"]["lowercase"], found["data"]["min_count"], found["trainer"]["max_epochs"]) == (False, 5, 2)
 
 
+def test_a_config_file_is_laid_over_the_defaults_and_under_the_overrides(config):
+    write("mine.yaml", "model: {name: cbow, dim: 7}\noptimizer: {lr: 0.5}")
+    found = config("mine.yaml", "seed=3")
+    assert (found["model"]["context"], found["model"]["dim"], found["optimizer"]["lr"]) == ("mean", 7, 0.5)
+    assert config("mine.yaml", "optimizer=adam")["optimizer"] == {"name": "adam", "lr": 0.001}
+
+
+def test_a_number_of_steps_replaces_the_models_number_of_epochs(config):
+    assert "max_epochs" not in config("trainer.max_steps=1000")["trainer"]
+
+
 def test_a_mistake_in_a_users_file_is_named(cli):
     write("mine/experiment/typo.yaml", "# @package _global_\nmodel: {windw: 3}")
     result = cli("train", "--config-dir", "mine", "experiment=typo")
     assert "model.windw. Did you mean window?" in result.stderr
 
 
-@pytest.mark.parametrize("name", ["my notes (1).txt", "a[1].txt", "k=v.txt", "Zoë's #1.txt", "a,b.txt", "${x}.txt"])
+@pytest.mark.parametrize(
+    "name", ["my notes (1).txt", "a[1].txt", "k=v.txt", "Zoë's #1.txt", "a,b.txt", "2024_01", "${x}.txt"]
+)
 def test_ordinary_file_names_need_no_quoting(cli, name):
     write(name, "some words")
     assert cli("train", f"data.train={name}", "data.min_count=1", "logger=none", "run_dir=é 1").exit_code == 0

@@ -143,8 +143,9 @@ def test_an_interrupted_sweep_goes_on_and_skips_its_finished_jobs(cli, monkeypat
     assert_same_weights("grid/2", wordlab.train(["seed=3", *SMALL]))
 
 
-def test_init_from_takes_over_the_model_and_its_settings(cli):
-    old = wordlab.train(["model=rnn_lm", "model.dim=24", "data.lowercase=true", *SMALL])
+def test_init_from_takes_over_the_model_and_its_data(cli):
+    Path("mine.txt").write_text("A b c d e f\n" * 500)
+    old = wordlab.train(["model=rnn_lm", "data.train=mine.txt", "model.dim=24", "data.lowercase=true", *SMALL])
     new = wordlab.train([f"init_from={old.folder}", "optimizer.lr=1e-12", *SMALL])
     assert new.metrics["test/perplexity"] == pytest.approx(old.metrics["test/perplexity"], rel=1e-4)
     assert "do not fit" in cli("train", f"init_from={old.folder}", "model.dim=32").stderr

@@ -121,3 +121,14 @@ def test_each_job_of_a_sweep_has_its_own_folder_and_wandb_run(cli):
     for job in "13":
         metrics = json.loads(Path("grid", job, "metrics.json").read_text())
         assert wandb_history(Path("grid", job), "train/loss") == [metrics["train/loss"]]
+
+
+def test_evaluate_scores_only_what_it_can_vouch_for(cli):
+    text = "".join(f"café number {n % 7} is open\n" for n in range(300))
+    Path("old.txt").write_bytes(text.encode("cp1252"))
+    Path("new.txt").write_bytes(text.encode())
+    run = wordlab.train(["model=ngram", "data.train=old.txt", "data.encoding=cp1252", "logger=none"])
+    assert wordlab.evaluate(run, ["data.test=new.txt"])["test/unknown_share"] == 0
+    assert "settled in training" in cli("evaluate", run, "data.lowercase=true").stderr
+    Path("old.txt").write_bytes(text.encode("cp1252") * 2)
+    assert "data.train has changed" in cli("evaluate", run).stderr

@@ -78,7 +78,12 @@ def test_each_ready_search_space_trains(name):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [("sweep=optuna", "add -m"), ("-m sweep=optuna", "nothing to search"), ("-m model=cbow,cbw", "Did you mean cbow")],
+    [
+        ("sweep=optuna", "add -m"),
+        ("-m sweep=optuna", "nothing to search"),
+        ("-m model=cbow,cbw", "Did you mean cbow"),
+        ("-m model.dimm=8 seed=1,2", "No job could start"),
+    ],
 )
 def test_a_mistaken_sweep_starts_nothing(cli, arguments, message):
     assert message in cli("train", *arguments.split(), "run_dir=grid").stderr

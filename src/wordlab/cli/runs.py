@@ -50,7 +50,7 @@ def train(
     elif multirun or any(map(_resumes_sweep, overrides)):
         jobs = wordlab.sweep(overrides, config_dir=config_dir, config_name=config_name)
         _print_jobs(jobs)
-        raise typer.Exit(any(job.run is None for job in jobs))
+        raise typer.Exit(0 if all(job.run for job in jobs) else 1)
     else:
         run = wordlab.train(overrides, config_dir=config_dir, config_name=config_name)
         if os.environ.get("RANK", os.environ.get("SLURM_PROCID", "0")) == "0":  # once, under torchrun or srun

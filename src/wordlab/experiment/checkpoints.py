@@ -2,7 +2,6 @@
 
 import os
 import random
-import signal
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -18,7 +17,7 @@ from pytorch_lightning.plugins.io import TorchCheckpointIO
 from wordlab.data.batches import Batches
 from wordlab.errors import Interrupted, WordlabError
 from wordlab.experiment.run_folder import FORMAT
-from wordlab.experiment.signals import STOP_FILE, on_signal
+from wordlab.experiment.signals import on_signal
 from wordlab.storage import atomic
 from wordlab.tasks.distributed import from_all, rank, world_size
 from wordlab.tasks.task import Task
@@ -65,7 +64,7 @@ class Checkpoints(Callback):
 
     def on_train_start(self, trainer: Trainer, task: Any) -> None:
         self.trainer, self.task = trainer, task
-        self._saved_at = self._polled_at = time.monotonic()
+        self._saved_at = time.monotonic()
         # Only now, so as to replace Lightning's handler, which saves nothing and exits with 0.
         self._handlers.enter_context(on_signal(lambda number: setattr(self, "signal", number)))
 
@@ -82,9 +81,6 @@ class Checkpoints(Callback):
         if index % self.trainer.accumulate_grad_batches:
             return  # gradients are not saved
         now = time.monotonic()
-        if now - self._polled_at > 0.2:
-            self._polled_at = now
-            self.signal = self.signal or signal.SIGINT * (self.path.parents[2] / STOP_FILE).exists()
         stops, dues = zip(*from_all((self.signal, now - self._saved_at > self.seconds)), strict=True)
         if self.enabled and (any(stops) or any(dues)):
             self.trainer.save_checkpoint(self.path, weights_only=False)

@@ -1,7 +1,6 @@
 """Hydra, set up with a typed config for every registered model and data module."""
 
 import dataclasses
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,22 +10,21 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from hydra import version
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
-from omegaconf import MISSING, DictConfig, OmegaConf
+from omegaconf import MISSING, DictConfig
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from wordlab.errors import WordlabError, suggest
+from wordlab.experiment.base_config import inherited, read_yaml, store_base
 from wordlab.experiment.overrides import for_hydra
-from wordlab.experiment.run_folder import read_card
 from wordlab.registry import dropped_on_error, lookup, registered, settings_of
 
 GROUPS_A_MODEL_CHOOSES = ("data", "optimizer", "schedule")
-_TEXT_SETTINGS = ("tokenizer", "lowercase", "min_count")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,62 +40,69 @@ class ConfigSource:
     name: str | None = None
 
     @property
+    def file(self) -> Path | None:
+        if not self.name:
+            return None
+        path = Path(self.folder or ".", self.name)
+        if not (path := path if path.suffix in (".yaml", ".yml") else path.with_name(f"{path.name}.yaml")).is_file():
+            raise WordlabError(f"{path}: no such config file.")
+        return path
+
+    @property
     def primary(self) -> str:
-        return self.name or "config"
+        """A file with a defaults list of its own stands in for conf/config.yaml. Any other is laid over that."""
+        return self.file.name if self.file and "defaults" in read_yaml(self.file) else "config"
 
 
 @contextmanager
 def hydra_session(source: ConfigSource) -> Iterator[Hydra]:
     """A Hydra of our own, with its faults turned into short messages. The caller's Hydra is put back after."""
-    search_path = create_config_search_path("pkg://wordlab.conf")
-    if source.folder:
-        if not Path(source.folder).is_dir():
-            raise WordlabError(f"{source.folder}: no such config folder.")
-        if source.name and not any(Path(source.folder, source.name + end).is_file() for end in ("", ".yaml")):
-            raise WordlabError(f"{source.folder} holds no {source.name.removesuffix('.yaml')}.yaml.")
-        add = search_path.prepend if source.name else search_path.append
-        add("user", f"file://{Path(source.folder).resolve()}", anchor=SearchPathQuery(provider="main"))
     _store_plugins()
     version.setbase("1.3")
     callers = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
     try:
-        yield Hydra.create_main_hydra2("wordlab", search_path)
-    except (HydraException, OmegaConfBaseException, YAMLError) as error:
+        yield Hydra.create_main_hydra2("wordlab", _search_path(source))
+    except (HydraException, OmegaConfBaseException, YAMLError, UnicodeError) as error:
         raise WordlabError(_explain(error)) from None
     finally:
         GlobalHydra.instance().hydra = callers
 
 
+def _search_path(source: ConfigSource) -> ConfigSearchPath:
+    search_path = create_config_search_path("pkg://wordlab.conf")
+    if source.folder:
+        if not Path(source.folder).is_dir():
+            raise WordlabError(f"{source.folder}: no such config folder.")
+        # The user's files win over ours of the same name, but a stray config.yaml must not.
+        stray = source.primary == "config" and Path(source.folder, "config.yaml").exists()
+        add = search_path.append if stray else search_path.prepend
+        add("user", f"file://{Path(source.folder).resolve()}", anchor=SearchPathQuery(provider="main"))
+    return search_path
+
+
 def hydra_overrides(hydra: Hydra, overrides: Sequence[str], source: ConfigSource) -> list[str]:
-    """The overrides in Hydra's grammar. With `init_from`, the old run's settings go before them."""
+    """The overrides in Hydra's grammar, after one that selects the settings to start from, if there are any."""
     groups = {*hydra.config_loader.list_groups(""), "experiment"} - {"hydra"}
     overrides = [for_hydra(override, groups) for override in overrides]
-    named = [override for override in overrides if override.startswith("++init_from=")]
-    if source.name or not (named or any(override.startswith("experiment=") for override in overrides)):
+    keys = [override.lstrip("+~").partition("=")[0] for override in overrides]
+    if source.primary != "config":
         return overrides
-    choices = [override for override in overrides if override.startswith("experiment=")]
-    old = hydra.compose_config(source.primary, [*choices, *named], RunMode.MULTIRUN).get("init_from")
-    if not old:
-        return overrides
-    given = {override.lstrip("+~").partition("=")[0] for override in overrides}
-    inherited = _inherited(Path(str(old)).expanduser())
-    return [for_hydra(f"{key}={value}", groups) for key, value in inherited.items() if key not in given] + overrides
-
-
-def _inherited(run: Path) -> dict[str, str]:
-    """The overrides that give a run's model, and read new data as it read its own."""
-    model = lookup("model", read_card(run)["model"])
-    old: Any = OmegaConf.to_container(OmegaConf.load(run / "config.yaml"))
-    reading = settings_of(lookup("data", old["data"]["name"]))
-    values = {f"model.{key}": value for key, value in old["model"].items() if key not in model.vector_settings()}
-    values |= {f"data.{key}": old["data"][key] for key in _TEXT_SETTINGS if key in reading}
-    del values["model.name"]
-    return {"model": model.name, "data": old["data"]["name"]} | {key: json.dumps(v) for key, v in values.items()}
+    base = read_yaml(source.file) if source.file else {}
+    prefix = [store_base(hydra, base, keys)] if base else []
+    if "init_from" in keys or "experiment" in keys or base.get("init_from"):
+        config = hydra.compose_config("config", [*prefix, *overrides], RunMode.MULTIRUN)
+        if old := config.get("init_from"):
+            new_data = bool({"data", "data.train"} & set(keys) or config.data.get("train"))
+            base = inherited(Path(str(old)).expanduser(), new_data) | base
+            prefix = [store_base(hydra, base, keys)]
+    return [*prefix, *overrides]
 
 
 def compose(overrides: Sequence[str], source: ConfigSource) -> DictConfig:
     """What the config files and the overrides say, with gaps where the model's defaults will go."""
+    if launcher := next((override for override in overrides if override.startswith(("hydra/", "hydra.l"))), None):
+        raise WordlabError(f"{launcher} is for sweeps, which need -m.")
     with hydra_session(source) as hydra:
         return hydra.compose_config(source.primary, hydra_overrides(hydra, overrides, source), RunMode.RUN)
 

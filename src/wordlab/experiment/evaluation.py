@@ -1,5 +1,6 @@
 """Scoring a saved model, or a file of word vectors."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,10 @@ import yaml
 from wordlab.errors import WordlabError
 from wordlab.experiment.run_folder import Run, holds_vectors, load_model, load_vectors
 from wordlab.metrics.vector_scores import evaluate_vectors
+
+_FIXED_BY_TRAINING = re.compile(
+    r"data\.(valid|tokenizer|lowercase|min_count|max_vocab|holdout|split_seed)$|(optimizer|schedule|logger|seed)\b"
+)
 
 
 def evaluate(source: str | Path | Run, overrides: Sequence[str] = ()) -> dict[str, Any]:
@@ -34,16 +39,23 @@ def _evaluate_vectors(path: Path, given: dict[str, str]) -> dict[str, Any]:
 
 def _evaluate_model(run: Path, overrides: Sequence[str], keys: list[str]) -> dict[str, Any]:
     from wordlab.experiment.composition import ConfigSource, compose
+    from wordlab.experiment.provenance import check_same_data
     from wordlab.experiment.trainer import make_trainer, process_settings
     from wordlab.experiment.validation import complete, settings
     from wordlab.registry import lookup
 
-    config = complete(compose(overrides, ConfigSource(run, "config")))
+    if fixed := list(filter(_FIXED_BY_TRAINING.match, keys)):
+        raise WordlabError(f"{fixed[0]} was settled in training. To score other data, give data.test=FILE.")
+    if "data.test" in keys:
+        overrides = ["data.encoding=utf-8", *overrides]  # that of the training files says nothing about a new one
+    config = complete(compose([*overrides, "init_from=null"], ConfigSource(run, "config")))
     changed = {key.removeprefix("model.") for key in keys if key.startswith("model.")}
     model = load_model(run, {name: value for name, value in settings(config, "model").items() if name in changed})
     with process_settings(config):
         data = lookup("data", config["data"]["name"])(**settings(config, "data"))
         data.prepare(model.parts)
+        if not config["data"]["test"]:
+            check_same_data(data, run)  # or the held-out part was cut from other text
         task = lookup("task", model.task)(model, data, config)
         if not (batches := task.batches("test")):
             raise WordlabError(f"{run} has no test data. Give some with data.test=FILE.")

@@ -1,5 +1,6 @@
 """Lightning's loop over one model, with validation, early stopping and checkpoints."""
 
+import logging
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,6 +17,8 @@ from wordlab.experiment.trainer import make_trainer
 from wordlab.tasks.distributed import rank
 from wordlab.tasks.task import Task
 
+log = logging.getLogger(__name__)
+
 
 def fit(task: Task, config: Mapping[str, Any], loggers: list[Logger], checkpoint: Path) -> float:
     """Trains, from `checkpoint` if it exists, and leaves the model with its best weights. Returns the seconds."""
@@ -23,20 +26,21 @@ def fit(task: Task, config: Mapping[str, Any], loggers: list[Logger], checkpoint
     checkpoints = Checkpoints(checkpoint, config["checkpoint_minutes"], options.get("enable_checkpointing", True))
     if (seconds := checkpoints.skip_finished(task)) is not None:
         return seconds
-    if config["patience"] and not task.monitor:
-        raise WordlabError(f"The {task.name} task has no validation score to stop on. Leave `patience` unset.")
     train, valid = task.batches("train"), task.batches("valid")
     if not train:
         raise WordlabError("The training data is too short to fill one batch.")
-    if options.get("max_epochs") is None and options.get("max_steps", -1) == -1:
+    if options.get("max_epochs") is None and "max_steps" not in options:
         options["max_epochs"] = task.default_epochs()
     if not valid:
         options["limit_val_batches"] = 0
+        log.info("There is no validation data, so the run goes to its end and keeps its last weights.")
+    feed = checkpoints.feed(train, config["seed"])
+    if isinstance(interval := options.get("val_check_interval"), int) and interval > len(feed):
+        options.setdefault("check_val_every_n_epoch", None)  # count the steps across epochs
 
     progress = TrainingProgress(show_bar=options.get("enable_progress_bar", True) and rank() == 0)
     best = BestWeights(config["patience"])
     trainer = make_trainer(options, loggers, [progress, best, checkpoints], AtomicIO())
-    feed = checkpoints.feed(train, config["seed"])
     trainer.fit(task, feed, valid, ckpt_path=checkpoint if checkpoint.exists() else None)
     if valid and best.validated_at != trainer.global_step:  # it ended between two validations
         trainer.validate(task, valid, verbose=False)

@@ -13,7 +13,16 @@ from wordlab.storage import cached_text, read_json
 
 Sentences = Iterable[str] | Iterable[Sequence[str]]
 
-_FREE_ON_RESUME = ("threads", "checkpoint_minutes", "logger.", "data.train", "data.valid", "data.test")
+_FREE_ON_RESUME = (
+    "threads",
+    "checkpoint_minutes",
+    "logger.",
+    "data.train",
+    "data.valid",
+    "data.test",
+    "model.vectors",
+    "init_from",
+)
 
 
 def train(
@@ -55,6 +64,8 @@ def resume(folder: Path, overrides: Sequence[str] = ()) -> Run:
     if refused := [override for override in overrides if not override.startswith(_FREE_ON_RESUME)]:
         raise WordlabError(f"A resumed run keeps its settings. To go on with {refused[0]}, use init_from={folder}.")
     if (folder / "metrics.json").exists():
+        if overrides:
+            raise WordlabError(f"{folder} has finished. See `wordlab evaluate`, or start from it with init_from.")
         return Run(folder, read_json(folder / "metrics.json"))
     config = complete(compose(overrides, ConfigSource(folder, "config")))
     return training.run(config | {"run_dir": str(folder)}, resuming=True)
@@ -70,6 +81,8 @@ def _as_overrides(sentences: Sentences) -> list[str]:
             if isinstance(sentence, str):
                 yield sentence.removesuffix("\n")
                 continue
+            if not isinstance(sentence, Iterable) or not all(isinstance(token, str) for token in sentence):
+                raise WordlabError(f"A sentence is a string or a list of strings, not {sentence!r}.")
             tokenised, line = True, " ".join(sentence)
             if spaced := [token for token in sentence if len(token.split()) > 1]:
                 raise WordlabError(f"The token '{spaced[0]}' holds a space. Join its words with an underscore.")

@@ -11,6 +11,7 @@ from hydra.errors import HydraException
 from wordlab.errors import WordlabError
 
 _PLAIN = re.compile(r"[\w.+-]*", re.ASCII)
+_PATH_KEYS = {"run_dir", "init_from", "model.vectors", "data.train", "data.valid", "data.test", "data.analogies"}
 
 
 def for_hydra(override: str, groups: Collection[str]) -> str:
@@ -19,11 +20,16 @@ def for_hydra(override: str, groups: Collection[str]) -> str:
     Whether the key exists is checked later, where the right ones can be suggested.
     """
     key, equals, value = override.partition("=")
+    if key.lstrip("+") in ("hydra.run.dir", "hydra.sweep.dir"):
+        raise WordlabError(f"Set run_dir instead of {key}.")
     if key.startswith("~") or (equals and (key.lstrip("+") in groups or key.startswith(("hydra.", "hydra/")))):
         return override
     if not equals or not re.fullmatch(r"\+{0,2}[\w.]+", key, re.ASCII):
         raise WordlabError(f"'{override}' is not an override. Write KEY=VALUE, such as data.train=corpus.txt.")
-    return f"++{key.lstrip('+')}={_value(value)}"
+    key = key.lstrip("+")
+    if key in _PATH_KEYS and _PLAIN.fullmatch(value) and value != "null":  # 2024_01 is a name, not a number
+        return f"++{key}={quoted(value) if value[:1].isdigit() else value}"
+    return f"++{key}={_value(value)}"
 
 
 def split_resume(overrides: Sequence[str]) -> tuple[Path | None, list[str]]:

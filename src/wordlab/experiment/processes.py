@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -67,7 +68,7 @@ def cluster_options(options: Config) -> Config:
 def joined(config: Config, resuming: bool) -> Iterator[None]:
     """Joins the run's process group. If nobody has started the other processes, this one does, as rank 0."""
     options = config["trainer"]
-    backend = "gloo" if options.get("accelerator") == "cpu" else "cpu:gloo,cuda:nccl"
+    backend = "gloo" if options.get("accelerator") == "cpu" or not torch.cuda.is_available() else "cpu:gloo,cuda:nccl"
     with ExitStack() as stack:
         if cluster := launched_by_others():
             place = f"tcp://{cluster.main_address}:{cluster.main_port}"
@@ -79,6 +80,7 @@ def joined(config: Config, resuming: bool) -> Iterator[None]:
             if _STORE not in os.environ:
                 stack.enter_context(_helpers(config, resuming, size))
             method, rank = Path(os.environ[_STORE]).as_uri(), int(os.environ["LOCAL_RANK"])
+            Path(os.environ[_STORE]).with_name(str(rank)).touch()
         else:
             yield
             return
@@ -99,9 +101,14 @@ def _helpers(config: Config, resuming: bool, size: int) -> Iterator[None]:
         loopback = "lo0" if sys.platform == "darwin" else "lo"
         before = os.environ.copy()
         os.environ |= {_STORE: f"{meeting}/store", "LOCAL_RANK": "0", "GLOO_SOCKET_IFNAME": loopback}
-        command = [sys.executable, "-m", "wordlab.experiment.worker", json.dumps([config, resuming])]
+        command = [sys.executable, "-P", "-m", "wordlab.experiment.worker", json.dumps([config, resuming])]
         helpers = [subprocess.Popen(command, env=os.environ | {"LOCAL_RANK": str(rank)}) for rank in range(1, size)]
         try:
+            # Joining would wait for ever for a helper that has died.
+            while not all(Path(meeting, str(rank)).exists() for rank in range(1, size)):
+                if any(helper.poll() is not None for helper in helpers):
+                    raise WordlabError("Another process of this run could not start.")
+                time.sleep(0.05)
             yield
         finally:
             os.environ.clear()

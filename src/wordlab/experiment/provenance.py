@@ -28,7 +28,7 @@ def check_same_data(data: DataModule, folder: Path) -> None:
     before, now = read_json(folder / "provenance.json")["data"], data.hashes()
     for split in before | now:
         if list(before.get(split, {}).values()) != list(now.get(split, {}).values()):
-            raise WordlabError(f"data.{split} has changed since {folder} began, so that run cannot go on exactly.")
+            raise WordlabError(f"data.{split} has changed since the run in {folder} read it.")
 
 
 def as_yaml(config: dict[str, Any]) -> str:

@@ -1,6 +1,5 @@
 """Hyperparameter search: Optuna asks and is told, and Hydra's launcher runs the trials."""
 
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -59,7 +58,10 @@ def search(hydra: Hydra, config: DictConfig, run_job: Callable[[DictConfig], "Jo
             job = result.return_value
             cost = job.run.cost() if job.run else None
             if job.run and cost is None:
-                print(f"Job {len(jobs)} has no validation score for the search to follow.", file=sys.stderr)
+                raise WordlabError(
+                    f"{job.run.folder} has no {job.run.objective} for the search to follow. "
+                    "Give data.valid, or for word vectors data.analogies that the vocabulary covers."
+                )
             study.tell(trial, cost, optuna.trial.TrialState.FAIL if cost is None else None)
             jobs.append(job)
     return jobs

@@ -1,5 +1,6 @@
 """Ctrl-C and SIGTERM: a run stops where it can be resumed."""
 
+import os
 import shlex
 import signal
 import threading
@@ -15,6 +16,26 @@ STOP_FILE = ".stop"
 
 def resume_command(folder: Path) -> str:
     return f"wordlab train {shlex.quote(f'resume={folder}')}"
+
+
+@contextmanager
+def stopped_by(path: Path) -> Iterator[None]:
+    """Sends this process SIGTERM when a file appears. Outside a run's own handling, signals do nothing."""
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.5):
+            if path.exists():
+                os.kill(os.getpid(), signal.SIGTERM)
+
+    watcher = threading.Thread(target=watch)
+    with on_signal(lambda number: None):
+        watcher.start()
+        try:
+            yield
+        finally:
+            done.set()
+            watcher.join()
 
 
 def _stop_now(number: int) -> None:

@@ -5,7 +5,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Sequence
-from contextlib import chdir
+from contextlib import chdir, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,7 @@ from wordlab.experiment import launch, training
 from wordlab.experiment.composition import ConfigSource, hydra_overrides, hydra_session
 from wordlab.experiment.overrides import quoted, split_resume
 from wordlab.experiment.run_folder import FORMAT, SWEEP_FILE, Run, abandon, claim_folder, is_sweep
-from wordlab.experiment.signals import STOP_FILE, on_signal, resume_command
+from wordlab.experiment.signals import STOP_FILE, on_signal, resume_command, stopped_by
 from wordlab.experiment.validation import complete
 from wordlab.storage import read_json, write_json
 
@@ -48,16 +48,21 @@ def sweep(
     if stopped is None:
         source = ConfigSource(config_dir and str(config_dir), config_name)
         with hydra_session(source) as hydra:
-            overrides = hydra_overrides(hydra, overrides, source)
-            run_dir = hydra.compose_config(source.primary, overrides, RunMode.MULTIRUN).get("run_dir")
+            config = hydra.compose_config(source.primary, hydra_overrides(hydra, overrides, source), RunMode.MULTIRUN)
+        run_dir = config.get("run_dir")
         folder = claim_folder(run_dir and str(run_dir), "sweep")
         command = {"overrides": overrides, "config": [source.folder, source.name], "cwd": str(Path.cwd())}
         write_json(folder / SWEEP_FILE, {"format": FORMAT} | command)
         try:
-            return _run_jobs(folder, overrides, source)
+            jobs = _run_jobs(folder, overrides, source)
+            if not any(folder.glob("*/config.yaml")):
+                raise WordlabError(f"No job could start. {jobs[0].error}")
+            return jobs
         except WordlabError:
-            if not any(folder.glob("[0-9]*")):
-                abandon(folder, SWEEP_FILE, "multirun.yaml")
+            if not any(folder.glob("*/config.yaml")):  # so that the same run_dir serves once the mistake is mended
+                for job in folder.glob("[0-9]*"):
+                    abandon(job, "train.log")
+                abandon(folder, SWEEP_FILE, "multirun.yaml", "trials.json")
             raise
     if not is_sweep(stopped):
         raise WordlabError(f"{stopped} is not the folder of a sweep.")
@@ -78,8 +83,12 @@ def _run_jobs(folder: Path, overrides: list[str], source: ConfigSource) -> list[
         stop.touch()
 
     stop.unlink(missing_ok=True)
-    overrides = [f"hydra.sweep.dir={quoted(str(folder))}", *_NO_HYDRA_FILES, *overrides]
     with hydra_session(source) as hydra, on_signal(ask_jobs_to_stop):
+        overrides = [
+            f"hydra.sweep.dir={quoted(str(folder))}",
+            *_NO_HYDRA_FILES,
+            *hydra_overrides(hydra, overrides, source),
+        ]
         config = hydra.compose_config(source.primary, overrides, RunMode.MULTIRUN)
         at_once = _jobs_at_once(config.hydra.launcher)
         job = partial(_run_job, os.getpid(), max(1, torch.get_num_threads() // at_once) if at_once > 1 else None)
@@ -91,6 +100,7 @@ def _run_jobs(folder: Path, overrides: list[str], source: ConfigSource) -> list[
             batches = hydra.multirun(source.primary, job, overrides, with_log_configuration=False)
             jobs = [result.return_value for batch in batches for result in batch]
     if stop.exists():
+        stop.unlink()
         raise Interrupted(received[0] if received else signal.SIGINT, resume_command(folder))
     return jobs
 
@@ -106,12 +116,23 @@ def _jobs_at_once(launcher: DictConfig) -> int:
 
 def _run_job(parent: int, threads: int | None, composed: DictConfig) -> Job:
     hydra = HydraConfig.get()
-    folder, overrides = Path(hydra.sweep.dir, str(hydra.job.num)), [o.lstrip("+") for o in hydra.overrides.task]
-    if os.getpid() != parent:
+    folder = Path(hydra.sweep.dir, str(hydra.job.num))
+    overrides = [override.lstrip("+") for override in hydra.overrides.task if not override.startswith("base=")]
+    stop, elsewhere = folder.parent / STOP_FILE, os.getpid() != parent
+    if elsewhere:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # an idle worker that died would take its pool with it
-    if (folder.parent / STOP_FILE).exists():
-        return Job(overrides, error="interrupted")
-    print(f"Job {hydra.job.num}: {' '.join(overrides)}", file=sys.stderr)
+    try:
+        if not stop.exists():
+            with stopped_by(stop) if elsewhere else nullcontext():
+                return _try_job(composed, folder, overrides, threads)
+    except Interrupted as interruption:
+        if not elsewhere:
+            signal.raise_signal(interruption.signal)  # the job's handler took the signal that was meant for the sweep
+    return Job(overrides, error="interrupted")
+
+
+def _try_job(composed: DictConfig, folder: Path, overrides: list[str], threads: int | None) -> Job:
+    print(f"Job {folder.name}: {' '.join(overrides)}", file=sys.stderr)
     try:
         if (folder / "config.yaml").exists():
             return Job(overrides, run=launch.resume(folder))
@@ -123,13 +144,9 @@ def _run_job(parent: int, threads: int | None, composed: DictConfig) -> Job:
         if "group" in config["logger"]:
             config["logger"]["group"] = config["logger"]["group"] or folder.parent.name
         return Job(overrides, run=training.run(config))
-    except Interrupted as stop:
-        if os.getpid() == parent:
-            signal.raise_signal(stop.signal)  # the job's handler took the signal that was meant for the sweep
-        return Job(overrides, error="interrupted")
     except Exception as error:
         detail = str(error) if isinstance(error, WordlabError) else traceback.format_exc()
-        print(f"Job {hydra.job.num} failed: {detail}", file=sys.stderr)
+        print(f"Job {folder.name} failed: {detail}", file=sys.stderr)
         if not (folder / "train.log").exists():
             folder.mkdir(exist_ok=True)
             (folder / "train.log").write_text(f"Failed: {detail}\n", encoding="utf-8")

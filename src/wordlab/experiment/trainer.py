@@ -52,6 +52,7 @@ def process_settings(config: Mapping[str, Any]) -> Iterator[None]:
             )
             for logger in chatty:
                 logger.setLevel(logging.WARNING)
+            logging.getLogger("pytorch_lightning.profilers").setLevel(logging.INFO)
             torch.set_num_threads(wanted)
             yield
     finally:

@@ -16,6 +16,7 @@ from pytorch_lightning.loggers import Logger
 from wordlab.data.module import DataModule
 from wordlab.errors import Interrupted, WordlabError
 from wordlab.experiment.fitting import fit
+from wordlab.experiment.locations import locate_files
 from wordlab.experiment.loggers import LOGGERS, NoLogger
 from wordlab.experiment.processes import joined, launched_by_others, local_devices
 from wordlab.experiment.provenance import check_same_data, write_provenance
@@ -23,7 +24,7 @@ from wordlab.experiment.run_folder import Run, abandon, claim_folder, load_model
 from wordlab.experiment.run_log import log_to
 from wordlab.experiment.signals import on_signal, resume_command
 from wordlab.experiment.trainer import make_trainer, process_settings
-from wordlab.experiment.validation import Config, locate_files, settings
+from wordlab.experiment.validation import Config, settings
 from wordlab.nn.memory import keep_freed_memory
 from wordlab.registry import lookup
 from wordlab.storage import write_json
@@ -59,13 +60,15 @@ def run(config: Config, resuming: bool = False) -> Run:
         model, data = _model_and_data(config)
         if rank() > 0:
             seed_everything((config["seed"] + rank()) % 2**32, verbose=False)  # its own dropout
+        # Made before anything is written, since a task may have files of its own to read.
+        task = lookup("task", model.task)(model, data, config, folder if rank() == 0 else None)
         if resuming:
             check_same_data(data, folder)
-        elif rank() == 0:
+        if rank() == 0:
             write_provenance(config, data, folder)
         metrics: dict[str, Any] = {}
         with logger.open(folder, config, metrics) as loggers:
-            metrics |= _learn_and_score(model, data, config, folder, loggers)
+            metrics |= _learn_and_score(task, config, folder, loggers)
         if rank() == 0:  # last, because it marks the run as finished
             write_json(folder / "metrics.json", {key: _finite(value) for key, value in metrics.items()})
     return Run(folder, metrics)
@@ -114,25 +117,24 @@ def _model_and_data(config: Config) -> tuple[Model, DataModule]:
     return model, data
 
 
-def _learn_and_score(
-    model: Model, data: DataModule, config: Config, folder: Path, loggers: list[Logger]
-) -> dict[str, Any]:
+def _learn_and_score(task: Task, config: Config, folder: Path, loggers: list[Logger]) -> dict[str, Any]:
+    model, data = task.model, task.data
     stages: list[tuple[Task, float]] = []
 
-    def make_task(model: Model, data: DataModule) -> Task:
-        task = lookup("task", model.task)(model, data, config, folder if rank() == 0 else None)
-        task.steps_trained = stages[-1][0].steps_trained if stages else 0
-        return task
-
-    def fit_stage(model: Model, data: DataModule) -> None:
-        task, name = make_task(model, data), f"stage-{len(stages) + 1}.ckpt" if stages else "last.ckpt"
-        stages.append((task, fit(task, config, loggers, folder / "checkpoints" / name)))
+    def fit_stage(trained: Model, source: DataModule) -> None:
+        whole = trained is model and source is data and not stages
+        stage = task if whole else lookup("task", trained.task)(trained, source, config, task.folder)
+        stage.steps_trained = stages[-1][0].steps_trained if stages else 0
+        name = f"stage-{len(stages) + 1}.ckpt" if stages else "last.ckpt"
+        stages.append((stage, fit(stage, config, loggers, folder / "checkpoints" / name)))
 
     keep_freed_memory()
     started = time.perf_counter()
     model.learn(data, fit_stage)
     seconds = sum(seconds for _, seconds in stages) or time.perf_counter() - started
-    task = stages[-1][0] if stages and stages[-1][0].model is model else make_task(model, data)
+    if stages and stages[-1][0].model is model:
+        task = stages[-1][0]
+    task.steps_trained = stages[-1][0].steps_trained if stages else 0
     if not all(parameter.isfinite().all() for parameter in model.parameters()):
         raise task.diverged("some weights are not finite")
     if rank() == 0 and not (folder / "model").exists():

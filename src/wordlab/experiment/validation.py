@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Iterable, Mapping
 from functools import cache
-from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import pydantic
@@ -17,9 +16,8 @@ from wordlab.errors import WordlabError, suggest
 from wordlab.experiment.composition import GROUPS_A_MODEL_CHOOSES
 from wordlab.experiment.loggers import LOGGERS
 from wordlab.registry import lookup, registered, settings_of
-from wordlab.settings import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, Source
+from wordlab.settings import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from wordlab.tasks.optimization import OPTIMIZERS, SCHEDULES, make_optimizer
-from wordlab.text.records import find_sources, is_hub
 
 Config = dict[str, Any]
 SECTIONS = ("model", "data", "optimizer", "schedule", "trainer", "logger")
@@ -43,6 +41,8 @@ def complete(composed: DictConfig) -> Config:
     """The whole config as plain dictionaries, with every value resolved and in range."""
     given: Any = _without_gaps(OmegaConf.to_container(composed))
     given.pop("hydra", None)
+    if "experiment" in given:
+        raise WordlabError("An experiment file needs this as its first line: # @package _global_")
     _refuse_unknown("", given, [*settings_of(_TopLevel), *SECTIONS, "experiment", "resume", "sweep"])
     for section in SECTIONS:
         if not isinstance(given.get(section), dict) or (section != "trainer" and "name" not in given[section]):
@@ -66,6 +66,9 @@ def complete(composed: DictConfig) -> Config:
         "optimizer": _checked_optimizer(config["optimizer"]),
         "trainer": _checked_trainer(config["trainer"]),
     }
+    task = lookup("task", model.task)
+    if task.headline and not task.monitor and (checked["patience"] or checked["schedule"]["name"] == "plateau"):
+        raise WordlabError(f"The {task.name} task keeps its last weights, so it takes no patience or plateau schedule.")
     for section in ("model", "data"):
         owners[section].check_settings(settings(checked, section))
     return {key: checked[key] for key in [*settings_of(_TopLevel), *SECTIONS]}
@@ -74,28 +77,6 @@ def complete(composed: DictConfig) -> Config:
 def settings(config: Mapping[str, Any], section: str) -> dict[str, Any]:
     """A section as constructor arguments."""
     return {key: value for key, value in config[section].items() if key != "name"}
-
-
-def locate_files(config: Config) -> None:
-    """Makes sure that the files which a config names exist, and makes their paths hold from any folder."""
-
-    def absolute(source: Any) -> Any:
-        if isinstance(source, list):
-            return [absolute(item) for item in source]
-        find_sources(source)
-        return source if is_hub(source) else str(Path(source).expanduser().absolute())
-
-    model, data = lookup("model", config["model"]["name"]), lookup("data", config["data"]["name"])
-    if config["init_from"]:
-        config["init_from"] = str(Path(config["init_from"]).expanduser().absolute())
-    keys = [("model", name) for name in model.vector_settings()]
-    keys += [("data", name) for name, parameter in settings_of(data).items() if parameter.annotation == Source]
-    for section, name in keys:
-        if config[section][name] is not None and config[section][name] not in data.built_in.get(name, ()):
-            try:
-                config[section][name] = absolute(config[section][name])
-            except WordlabError as error:
-                raise WordlabError(f"{section}.{name}: {error}") from None
 
 
 def _without_gaps(value: Any) -> Any:
@@ -120,6 +101,8 @@ def _data_module(model: Any, name: str) -> Any:
 
 def _add_defaults(given: Config, model: Any, owners: Mapping[str, Any]) -> None:
     defaults = model.all_defaults()
+    if given["trainer"].get("max_steps"):
+        defaults.pop("trainer.max_epochs", None)  # or the run might end before the steps that were asked for
     for key, value in defaults.items():
         section, _, name = key.rpartition(".")
         # A rate that suits one optimizer would be wrong for another.
@@ -186,13 +169,15 @@ def _checked_trainer(config: Config) -> Config:
     parameters = inspect.signature(Trainer).parameters
     _refuse_unknown("trainer.", config, [name for name in parameters if name not in _OURS_IN_TRAINER])
     for name, annotation in {
-        "max_epochs": PositiveInt | None,
-        "log_every_n_steps": PositiveInt,
+        "accumulate_grad_batches": PositiveInt,
+        "check_val_every_n_epoch": PositiveInt | None,
         "gradient_clip_val": NonNegativeFloat | None,
+        "log_every_n_steps": PositiveInt,
+        "max_epochs": PositiveInt | None,
+        "max_steps": PositiveInt,
+        "max_time": Annotated[str, pydantic.Field(pattern=r"^\d+:\d+:\d+:\d+$")] | dict[str, int] | None,
+        "strategy": Literal["auto", "ddp", "ddp_find_unused_parameters_true"],
     }.items():
         if name in config:
             config[name] = _value(f"trainer.{name}", config[name], annotation)
-    _value(
-        "trainer.strategy", config.get("strategy", "auto"), Literal["auto", "ddp", "ddp_find_unused_parameters_true"]
-    )
     return config

@@ -8,6 +8,9 @@ from torch import Tensor, distributed
 
 Value = TypeVar("Value")
 
+OVERSHOOT = 1.5
+"""How far beyond their mean equal changes may take a row. From 2 on, it would swing ever wider."""
+
 
 def world_size() -> int:
     return distributed.get_world_size() if distributed.is_available() and distributed.is_initialized() else 1
@@ -30,8 +33,8 @@ class RowMerger:
     """Merges tables that each process has changed in place, where DDP sees no gradient.
 
     Adding the changes overshoots on a frequent word, which every process has moved the same way.
-    Averaging them starves a rare word, which only one has seen. So each row's summed change is shrunk
-    by sum(|change|^2) / |sum(change)|^2, which is the mean for equal changes and the sum for unrelated ones.
+    Averaging them starves a rare word, which only one has seen. So each row's summed change is scaled by
+    OVERSHOOT * sum(|change|^2) / |sum(change)|^2, up to 1: near the mean for equal changes, the sum for unrelated ones.
     """
 
     def __init__(self, tables: Iterable[Tensor]) -> None:
@@ -44,6 +47,6 @@ class RowMerger:
             separate = change.norm(dim=1).square()
             distributed.all_reduce(change)
             distributed.all_reduce(separate)
-            shrink = (separate / change.norm(dim=1).square().clamp(min=1e-30)).clamp(max=1)
+            shrink = (OVERSHOOT * separate / change.norm(dim=1).square().clamp(min=1e-30)).clamp(max=1)
             agreed.view_as(change).addcmul_(change, shrink[:, None])
             table.copy_(agreed)

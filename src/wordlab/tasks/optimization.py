@@ -10,7 +10,6 @@ from torch import nn
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LambdaLR, ReduceLROnPlateau
 
-from wordlab.errors import WordlabError
 from wordlab.settings import Fraction, NonNegativeInt
 
 OPTIMIZERS: dict[str, Any] = {
@@ -78,8 +77,6 @@ class Plateau:
     def attach(
         self, optimizer: Optimizer, steps: int, monitor: str | None, mode: Literal["min", "max"]
     ) -> dict[str, Any]:
-        if monitor is None:
-            raise WordlabError("schedule=plateau follows a validation score, and this task has none to follow.")
         scheduler = ReduceLROnPlateau(optimizer, mode, self.factor, self.patience, threshold=0)
         return {"scheduler": scheduler, "monitor": monitor, "interval": "epoch", "strict": False}
 
