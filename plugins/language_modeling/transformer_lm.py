@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
 
 from wordlab.errors import WordlabError
 from wordlab.nn.dropout import dropout
@@ -102,7 +101,9 @@ class Block(nn.Module):
         query, key, value = (
             part.unflatten(2, (self.heads, -1)).transpose(1, 2) for part in (self.query(normal), *memory.chunk(2, 2))
         )
-        attended = scaled_dot_product_attention(query, key, value, bias).transpose(1, 2).flatten(2)
+        # Written out, because for so short a window torch's fused attention is slower on a CPU in 16 bits.
+        weights = ((query * key.shape[3] ** -0.5) @ key.mT + bias.to(query.dtype)).softmax(3)
+        attended = (weights @ value).transpose(1, 2).flatten(2)
         features = features + dropout(self.mix(attended), self.dropout, self.training)
         return features + dropout(self.feed_forward(features), self.dropout, self.training), memory
 

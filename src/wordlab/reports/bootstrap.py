@@ -7,7 +7,7 @@ import numpy as np
 
 from wordlab.reports.outcomes import Numbers, Outcomes
 
-RESAMPLES, AT_ONCE = 2000, 100
+RESAMPLES, AT_ONCE = 5000, 100
 
 
 @dataclass(frozen=True)

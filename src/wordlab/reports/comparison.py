@@ -89,7 +89,9 @@ def compare(*sources: Folder, scores: Sequence[str] = (), against: Folder | None
     for group in {system.group for system in systems}:
         _test([system for system in systems if system.group == group], baseline)
     warnings = [*_incomparable(systems), *_repeats(systems), *(f"{run} {fate}" for run, fate in unfinished.items())]
-    return Comparison(systems, *differing([system.settings for system in systems]), _chosen_scores(systems, scores), warnings)
+    return Comparison(
+        systems, *differing([system.settings for system in systems]), _chosen_scores(systems, scores), warnings
+    )
 
 
 def _systems(runs: list[Result]) -> list[System]:

@@ -8,8 +8,16 @@ from wordlab.reports.outcomes import digest
 from wordlab.reports.runs import Result
 from wordlab.reports.text import setting
 
-# These say where a run's results went, and change none of them.
-_BOOKKEEPING = ("seed", "run_dir", "logger", "resume", "trainer.enable_progress_bar", "trainer.log_every_n_steps")
+# Apart from the seed, these say how a run is recorded and change none of its results.
+_BOOKKEEPING = (
+    "seed",
+    "run_dir",
+    "logger",
+    "resume",
+    "checkpoint_minutes",
+    "trainer.enable_progress_bar",
+    "trainer.log_every_n_steps",
+)
 
 
 def shown_settings(runs: Sequence[Result]) -> list[dict[str, Any]]:
@@ -36,7 +44,9 @@ def differing(settings: Sequence[dict[str, Any]]) -> tuple[list[str], list[str]]
     """
     keys = [key for key in dict.fromkeys(key for values in settings for key in values) if key != "model"]
     models = {values["model"] for values in settings}
-    within = [key for key in keys if len({(values["model"], setting(values.get(key))) for values in settings}) > len(models)]
+    within = [
+        key for key in keys if len({(values["model"], setting(values.get(key))) for values in settings}) > len(models)
+    ]
     between = [key for key in keys if len({setting(values[key]) for values in settings if key in values}) > 1]
     return ["model", *within], [key for key in between if key not in within]
 

@@ -41,7 +41,7 @@ def difference_cells(system: "System") -> tuple[str, str, str]:
         return "baseline" if system.baseline else "-", "-", "-"
     score = system.scores[system.runs[0].main_scores()[0]].mean
     value, low, high = (beside(part, score, "+") for part in astuple(system.difference)[:3])
-    return value, f"{low} to {high}", f"{system.difference.p:.3f}"
+    return value, f"{low} to {high}", "<0.001" if system.difference.p < 0.001 else f"{system.difference.p:.3f}"
 
 
 def explanation(comparison: "Comparison") -> str:
@@ -124,7 +124,7 @@ def _markdown_table(columns: list[str], rows: list[list[str]]) -> str:
 
 def _plain_markdown(text: str) -> str:
     """Escapes markup. An underscore inside a word and a bracket that opens no link mean nothing as they are."""
-    return re.sub(r"[\\`*<|~$&]|\](?=\()|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*|~$&]|<(?!\d)|\](?=\()|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 
 def _plain_cell(cell: object) -> object:

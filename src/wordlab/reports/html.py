@@ -29,6 +29,6 @@ def _environment() -> Environment:
     )
     environment.globals |= {"charts": charts, "zip": zip}
     environment.filters |= {"number": text.number, "beside": text.beside, "setting": text.setting}
-    environment.tests["of_model"] = lambda key: key.partition(".")[0] == "model"
+    environment.tests["under"] = lambda key, *sections: key.partition(".")[0] in sections
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

@@ -39,12 +39,14 @@ def report(*sources: Folder, output: Folder | None = None) -> Path:
 
     systems = comparison.systems
     runs = [run for system in systems for run in system.runs]
-    detailed = sorted(sorted(systems, key=_rank)[:MOST_DETAILED], key=lambda system: system.number)
+    best = sorted(systems, key=_rank)[:MOST_DETAILED]
+    detailed = [system for system in systems if system in best]
     page = render(
         "report.html",
         name=folder.resolve().name if len(sources) == 1 else "Comparison",
         comparison=comparison,
         runs=runs,
+        leader=best[0],
         labels=_labels(comparison),
         curves=_curves(detailed),
         detailed=[(system, _panels(system.runs[0])) for system in detailed],

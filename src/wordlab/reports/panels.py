@@ -1,5 +1,6 @@
 """What a task can show in a report. A panel is plain data; templates/panels.html draws each kind."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
@@ -20,7 +21,8 @@ class Panel:
 
     def as_json(self) -> dict[str, Any]:
         kind = next(cls for cls in type(self).__mro__ if Panel in cls.__bases__)
-        return {"kind": kind.__name__, **vars(self)}
+        fields = json.dumps(vars(self), default=lambda array: array.tolist())  # NumPy's and torch's values too
+        return {"kind": kind.__name__, **json.loads(fields)}
 
 
 @dataclass

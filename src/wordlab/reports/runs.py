@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
 from wordlab.errors import WordlabError
 from wordlab.reports.outcomes import Outcomes, digest
 from wordlab.storage import read_json
+from wordlab.text.files import open_text
 
 Folder = str | os.PathLike[str]
 
@@ -34,7 +36,8 @@ class Result:
     def basis(self) -> dict[str, str]:
         """What another run must share for the scores to be compared."""
         if self.outcomes:
-            return {"task": self.task, **self.outcomes.basis}
+            size = str(len(np.asarray(self.outcomes.counts)))
+            return {"task": self.task, "main score": self.outcomes.score, **self.outcomes.basis, "test size": size}
         # A task that leaves no outcomes is judged by its files. Held-out data also depends on how it is cut.
         cut = [self.settings.get(f"data.{key}") for key in ("name", "holdout", "split_seed")]
         held_out = [self.hashes.get("train"), "valid" in self.hashes, cut]
@@ -53,7 +56,7 @@ class Result:
         """Each logged score as (step, value) points."""
         path, curves = self.folder / "history" / "metrics.csv", defaultdict(list)
         if path.exists():
-            with reading(self.folder), path.open(encoding="utf-8", newline="") as file:
+            with reading(path), open_text(path) as file:
                 for row in csv.DictReader(file):
                     for key, value in row.items():
                         if value and key not in ("step", "epoch"):
@@ -120,5 +123,6 @@ def _flat(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 def _fate(folder: Path) -> str:
     log = folder / "train.log"
-    _, failed, cause = (log.read_text("utf-8", "replace") if log.exists() else "").rpartition(" Failed: ")
-    return f"failed: {cause.strip().partition(chr(10))[0]}" if failed else "has not finished."
+    _, failed, cause = (log.read_text("utf-8", "replace") if log.exists() else "").rpartition("Failed: ")
+    lines = cause.strip().split("\n")
+    return f"failed: {lines[-1] if cause.startswith('Traceback') else lines[0]}" if failed else "has not finished."

@@ -14,7 +14,7 @@ def number(value: object) -> str:
 
 
 def decimals(value: float) -> int:
-    return 4 if abs(value) < 1 else 3 if abs(value) < 10 else 2 if abs(value) < 1000 else 0
+    return 4 if abs(value) <= 1 else 3 if abs(value) < 10 else 2 if abs(value) < 1000 else 0
 
 
 def beside(value: float, score: float, sign: str = "") -> str:

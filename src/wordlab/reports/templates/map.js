@@ -71,12 +71,12 @@ function showMap(root) {
       if (x < 0 || y < 0 || x > width || y > height) continue;
       pen.font = `${strong ? "650 13px" : "11.5px"} ${family}`;
       const size = pen.measureText(words[i]).width;
-      const spots = [[x + 5, y], ...(strong ? [[x - 5 - size, y], [x + 2, y - 12], [x - size, y + 12]] : [])];
-      const spot = spots.find(([left, top]) =>
+      const spots = [[x + 5, y], [x - 5 - size, y], [x + 2, y - 10], [x - size, y + 10]];
+      const spot = spots.find(([left, top]) => left > 0 && left + size < width &&
         !taken.some(([l, t, s]) => left < l + s + 7 && l < left + size + 7 && Math.abs(top - t) < 14));
       if (!spot) continue;
       taken.push([...spot, size]);
-      pen.globalAlpha = strong || chosen < 0 ? 1 : 0.7;
+      pen.globalAlpha = strong || chosen < 0 ? 1 : 0.85;
       pen.fillStyle = strong ? ink : palette[map.clusters[i] % 8];
       pen.strokeText(words[i], spot[0], spot[1] + 4);
       pen.fillText(words[i], spot[0], spot[1] + 4);
@@ -85,7 +85,9 @@ function showMap(root) {
 
   function choose(i, move) {
     chosen = i;
-    const missing = input.value.trim() ? "No such word is on the map." : "Type or click a word to see its neighbours.";
+    const missing = input.value.trim()
+      ? "No such word is on the map. “wordlab neighbors” searches the whole vocabulary."
+      : "Type or click a word to see its neighbours.";
     note.textContent = i < 0 ? missing : `Nearest to “${words[i]}” on the map, by cosine`;
     list.replaceChildren(...(neighbours[i] ?? []).map(([j, cosine]) => {
       const item = document.createElement("li"), button = item.appendChild(document.createElement("button"));

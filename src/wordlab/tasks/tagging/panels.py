@@ -9,7 +9,7 @@ from wordlab.reports.panels import Spans, Table
 from wordlab.tasks.task import Task
 from wordlab.text.tags import OUTSIDE, Span, find_spans
 
-RIGHT_SHOWN, WRONG_SHOWN, LONGEST_SHOWN = 6, 12, 80
+RIGHT_SHOWN, WRONG_SHOWN, LONGEST_SHOWN = 12, 8, 80
 
 
 def log_test(task: Task, predicted: dict[int, Sequence[str]], counts: SpanCounts) -> None:
@@ -34,7 +34,7 @@ def log_test(task: Task, predicted: dict[int, Sequence[str]], counts: SpanCounts
             "tagged": Spans(
                 "Entities" if entities else "Tags",
                 [[("", list(_pieces(tokens, found, found)))] for tokens, _, found in _spread(right, RIGHT_SHOWN)],
-                note="Test sentences that the model tagged without a fault.",
+                note=f"{len(right):,} test sentences have something to tag, and were tagged without a fault.",
             ),
             "errors": Spans(
                 "Errors",

@@ -1,0 +1,162 @@
+import csv
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import wordlab
+from wordlab.reports.outcomes import Outcomes
+from wordlab.sample.corpus import sentences
+
+
+@pytest.fixture
+def sweep(write_run):
+    for job, (hidden, seed, right) in enumerate([(8, 1, 100), (8, 2, 110), (8, 3, 120), (64, 1, 180), (64, 2, 180)]):
+        write_run(f"sweep/{job + 8}", right, seed=seed, model__hidden=hidden, model__layers=1)
+    return "sweep"
+
+
+def test_the_table_shows_what_differs_and_the_spread_over_seeds(sweep, cli):
+    text = cli("compare", sweep).stdout
+    assert re.match("# +model +model.hidden +runs +test/accuracy +valid/accuracy +train/seconds\n", text)
+    assert re.search(r"1 +mlp +8 +3 +0\.5500 ± 0\.0500", text)
+    assert re.search(r"#1 - #2 +test/accuracy +-0\.3500 +-0\.4\d+ to -0\.2\d+ +<0\.001", text)
+    assert "layers" not in text
+
+
+def test_every_format_holds_the_same_numbers(sweep, cli):
+    row = next(csv.DictReader(cli("compare", sweep, "--format", "csv").stdout.splitlines()))
+    system = json.loads(cli("compare", sweep, "--json").stdout)["systems"][0]
+    assert float(row["test/accuracy"]) == system["scores"]["test/accuracy"]["mean"] == pytest.approx(0.55)
+    assert float(row["test/accuracy spread"]) == system["scores"]["test/accuracy"]["spread"] == pytest.approx(0.05)
+    assert float(row["low"]) == system["difference"]["low"] == wordlab.compare(sweep).systems[0].difference.low
+    assert system["runs"] == ["sweep/8", "sweep/9", "sweep/10"]
+    markdown = cli("compare", sweep, "--format", "markdown").stdout
+    assert re.search(r"\| 1 +\| mlp +\| 8 +\| 3 +\| 0\.5500 ± 0\.0500 \|", markdown)
+
+
+def test_a_baseline_and_scores_can_be_chosen(sweep, cli):
+    comparison = wordlab.compare(sweep, against="sweep/9", scores=["train/seconds"])
+    assert [system.difference and round(system.difference.value, 6) for system in comparison.systems] == [None, 0.35]
+    assert comparison.scores == ["train/seconds"]
+    assert "holds 2 systems" in cli("compare", sweep, "--against", sweep).stderr
+    assert "Did you mean test/accuracy?" in cli("compare", sweep, "--score", "test/acuracy").stderr
+
+
+def test_a_run_given_twice_counts_once_and_a_repeated_seed_is_pointed_out(write_run):
+    assert len(wordlab.compare(write_run("a"), "./a", ".").systems[0].runs) == 1
+    assert "share a seed" in wordlab.compare("a", write_run("b")).warnings[0]
+
+
+def test_settings_that_go_with_the_model_get_no_column(write_run, cli):
+    write_run("a", model__hidden=8, optimizer__lr=0.01)
+    write_run("b", model__hidden=8, optimizer__lr=0.01, trainer__max_steps=5)
+    write_run("c", model__name="linear", optimizer__lr=0.1)
+    comparison = wordlab.compare(".")
+    assert (comparison.settings, comparison.model_settings) == (["model", "trainer.max_steps"], ["optimizer.lr"])
+    assert "linear: optimizer.lr=0.1" in cli("compare", ".").stdout
+
+
+def test_files_are_told_apart_by_their_contents(write_run):
+    for seed, (path, content) in enumerate([("/x/a.tsv", "1"), ("/y/copy.tsv", "1"), ("/x/a.tsv", "2")]):
+        write_run(f"run{seed}", seed=seed, data__train=path, hashes={"train": {path: content}})
+    first, edited = wordlab.compare(".").systems
+    assert (len(first.runs), len(edited.runs)) == (2, 1)
+    assert first.settings["data.train"] != edited.settings["data.train"]
+
+
+def test_other_test_data_is_named_and_not_tested_against(write_run, cli):
+    for hidden, data in enumerate("aab"):
+        write_run(f"run{hidden}", 100 + hidden, model__hidden=hidden, basis={"test data": data})
+    assert [system.baseline for system in wordlab.compare(".").systems] == [2, 2, None]
+    warning = "Not comparable (other test data): #1, #2 against #3."
+    assert all(warning in cli("compare", ".", "--format", form).stdout for form in ("table", "markdown", "json"))
+    assert warning in cli("compare", ".", "--format", "csv").stderr
+
+
+def test_a_side_score_may_be_the_only_one_that_is_not_comparable(write_run):
+    for size in "12":
+        write_run(size, data__max_vocab=size, side_basis={"perplexity": {"target vocabulary": size}})
+    comparison = wordlab.compare(".")
+    assert "perplexity of #1, #2 is not comparable (other target vocabulary)" in comparison.warnings[0]
+    assert comparison.systems[1].difference.p == 1
+
+
+def test_a_task_without_outcomes_is_judged_by_its_files(write_run):
+    for at, content in enumerate("aab"):
+        write_run(f"run{at}", model__hidden=at, outcomes=False, hashes={"test": {f"/{at}": content}})
+    comparison = wordlab.compare(".")
+    assert [(system.group, system.difference) for system in comparison.systems] == [(1, None), (1, None), (2, None)]
+
+
+def test_real_language_models_need_the_same_vocabulary_and_text():
+    Path("text.txt").write_text("\n".join(sentences(400, seed=0)))
+    Path("other.txt").write_text("\n".join(sentences(20, seed=1)))
+    common = ["model=ngram", "data.train=text.txt", "data.valid=text.txt", "data.test=text.txt", "logger=none"]
+    changes = ["model.order=3", "model.order=1", "data.min_count=9", "data.test=other.txt"]
+    base, unigram, few_words, other_text = (wordlab.train([*common, change]) for change in changes)
+    worse = wordlab.compare(base, unigram).systems[1].difference
+    assert worse.value == pytest.approx(unigram.metrics["test/perplexity"] - base.metrics["test/perplexity"])
+    assert 0 < worse.low < worse.value < worse.high
+    assert "other vocabulary" in wordlab.compare(base, few_words).warnings[0]
+    assert "other test data" in wordlab.compare(base, other_text).warnings[0]
+
+
+def test_one_test_set_scored_in_two_ways_is_not_comparable(write_run):
+    Outcomes("rmse", [[1, 1]] * 200, {"test data": "a"}).save(write_run("a", model__head="regression"))
+    assert "other main score" in wordlab.compare("a", write_run("b")).warnings[0]
+
+
+def test_runs_of_different_tasks_are_not_comparable(runs):
+    assert wordlab.compare(runs["tagging"], runs["translation"]).warnings == [
+        "Not comparable (other task): #1 against #2."
+    ]
+
+
+def test_a_failed_job_is_named_with_its_cause(cli):
+    cli("train", "-m", "model=ngram", "data.min_count=2,999999", "logger=none", "run_dir=sweep")
+    result = cli("compare", "sweep")
+    assert result.exit_code == 0
+    assert "sweep/1 failed: No word occurs 999999 times" in result.stdout
+    assert "No word occurs" in cli("compare", "sweep/1").stderr
+
+
+def test_settings_stay_text(write_run, cli):
+    write_run("a", data__label="=1+1")
+    write_run("b", data__label="[red]a|*b*<i>[x](y)")
+    assert next(csv.DictReader(wordlab.compare(".").to_csv().splitlines()))["data.label"] == "'=1+1"
+    assert r"[red]a\|\*b\*\<i>[x\](y)" in wordlab.compare(".").to_markdown()
+    assert "[red]a|*b*<i>" in cli("compare", ".").stdout
+
+
+@pytest.mark.parametrize("name", ["metrics.json", "config.yaml", "outcomes.json", "provenance.json"])
+@pytest.mark.parametrize("content", [b"", b"{", b"[1]", b"\xff\x00"])
+def test_a_damaged_run_is_named(name, content, write_run, cli):
+    (write_run("run") / name).write_bytes(content)
+    assert "The run in run is damaged" in cli("compare", "run").stderr
+
+
+def test_folders_without_runs_are_refused(cli):
+    assert "holds no runs" in cli("compare", ".").stderr
+    assert "is not a folder" in cli("report", "absent").stderr
+    with pytest.raises(wordlab.WordlabError, match="No finished run"):
+        wordlab.compare()
+
+
+def test_neither_command_imports_torch(sweep):
+    code = "import sys, wordlab; wordlab.report('sweep'); assert not {'torch', 'hydra'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_manuals_examples_run(cli, capsys):
+    page = (Path(__file__).parents[2] / "docs" / "reports.md").read_text(encoding="utf-8")
+    commands, code = re.findall(r"^```\w+\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    for line in commands.splitlines():
+        arguments = line.partition("#")[0].split()[1:]
+        assert cli(*arguments, *["logger=csv"] * (arguments[0] == "train")).exit_code == 0
+    exec(code, {})
+    assert "Difference(value=" in capsys.readouterr().out
+    assert Path("topics.html").read_text() == Path("runs/topics/report.html").read_text()
