@@ -4,7 +4,8 @@ import torch
 from torch.nn.functional import cross_entropy, linear
 
 from wordlab.kernels.softmax import exponentiate
-from wordlab.nn.output import SCORED_TOKENS, WIDEST_PRODUCT, OutputLayer
+from wordlab.nn.linear import MOST_COLUMNS, Linear
+from wordlab.nn.output import SCORED_TOKENS, OutputLayer
 
 close = torch.testing.assert_close
 
@@ -37,11 +38,11 @@ def test_fused_losses_and_gradients_match_autograd(smoothing, bf16, tolerance, t
 
 @pytest.mark.parametrize("scale", [1, 1000])
 def test_scores_are_exact_across_blocks_even_under_autocast(scale):
-    layer, features, targets = problem(WIDEST_PRODUCT + 3, SCORED_TOKENS + 5, scale)
+    layer, features, targets = problem(MOST_COLUMNS + 3, SCORED_TOKENS + 5, scale)
     expected = exact_logits(layer, features).detach().log_softmax(-1).float()
     with torch.autocast("cpu", torch.bfloat16), torch.no_grad():
         close(layer.score(features, targets), expected[range(len(targets)), targets], atol=1e-5, rtol=1e-5)
-        close(layer.log_probs(features[:3]), expected[:3], atol=1e-4 * scale, rtol=1e-5)
+        close(layer.log_probs(features[:30]), expected[:30], atol=1e-4 * scale, rtol=1e-5)
 
 
 def test_a_weight_that_is_nan_makes_the_loss_nan():
@@ -59,3 +60,11 @@ def test_many_tiny_terms_still_count_beside_a_large_one(threads):
     torch.set_num_threads(torch_threads)
     assert peak.tolist() == [0, 0, 0]
     assert total == pytest.approx(1 + 200_000 * np.exp(-18), rel=2e-6)
+
+
+@pytest.mark.parametrize("shape", [(40,), (5, 9), (2,)])
+def test_linear_gives_torchs_result_without_a_gradient_too(shape):
+    layer, inputs = Linear(12, 7), torch.randn(*shape, 24)[..., :12]
+    expected = linear(inputs, layer.weight, layer.bias).detach()
+    with torch.no_grad():
+        close(layer(inputs), expected)

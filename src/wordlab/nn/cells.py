@@ -6,9 +6,9 @@ from typing import ClassVar, TypeVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear
 
 from wordlab.errors import WordlabError, suggest
+from wordlab.nn.linear import linear
 from wordlab.nn.precision import working_dtype
 from wordlab.registry import registered
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, linear
+from torch.nn.functional import cross_entropy
 
 from wordlab.kernels.softmax import exponentiate
+from wordlab.nn.linear import linear, product
 from wordlab.nn.precision import full_precision, working_dtype
 
 SCORED_TOKENS, SCORED_WORDS = 512, 1024  # The block of logits held at once when scoring: 2 MB.
-WIDEST_PRODUCT = 8192  # oneDNN's float32 product can be several times slower with far more columns.
 
 
 class OutputLayer(nn.Module):
@@ -41,13 +41,7 @@ class OutputLayer(nn.Module):
     def log_probs(self, features: Tensor) -> Tensor:
         """(..., features) -> (..., words) log-probabilities, in full precision."""
         with full_precision(features.device):
-            rows = features.reshape(-1, features.shape[-1]).to(self.weight.dtype)
-            if torch.is_grad_enabled():
-                logits = linear(rows, self.weight, self.bias)
-            else:
-                blocks = [_product(rows, block) for block in self.weight.split(WIDEST_PRODUCT)]
-                logits = (torch.cat(blocks, 1) if len(blocks) > 1 else blocks[0]).add_(self.bias)
-            return logits.log_softmax(-1).view(*features.shape[:-1], len(self.weight))
+            return linear(features.to(self.weight.dtype), self.weight, self.bias).log_softmax(-1)
 
     @torch.no_grad()
     def score(self, features: Tensor, targets: Tensor) -> Tensor:
@@ -64,7 +58,7 @@ class OutputLayer(nn.Module):
         # Summed in place: small results kept between the large blocks would make the heap grow at each one.
         result = torch.full((len(rows),), -math.inf, dtype=torch.float64)
         for weight, bias in zip(self.weight.split(SCORED_WORDS), self.bias.split(SCORED_WORDS), strict=True):
-            peak, total = _exponentiate(_product(weight, rows), bias)
+            peak, total = _exponentiate(product(weight, rows), bias)
             torch.logaddexp(result, total.log_().add_(peak), out=result)
         return result.to(rows.dtype)
 
@@ -84,7 +78,7 @@ class _FusedCrossEntropy(torch.autograd.Function):
         dtype = working_dtype(weight)
         with full_precision(features.device):
             low_weight = weight.to(dtype)
-            matrix = _product(low_weight, features.to(dtype))
+            matrix = product(low_weight, features.to(dtype))
             at_targets = targets, torch.arange(len(targets))
             wanted = matrix[at_targets] + bias[targets]
             peak, total = _exponentiate(matrix, bias)
@@ -100,19 +94,10 @@ class _FusedCrossEntropy(torch.autograd.Function):
         matrix, features, weight, total = ctx.saved_tensors
         scale = (gradient / total)[:, None]
         with full_precision(features.device):
-            by_features = _product(weight.T, matrix.T).T * scale
+            by_features = product(weight.T, matrix.T).T * scale
             # The bias is the weight of one more feature that is always 1.
-            by_words = _product(matrix, torch.cat([features * scale, scale], 1).to(matrix.dtype).T)
+            by_words = product(matrix, torch.cat([features * scale, scale], 1).to(matrix.dtype).T)
         return by_features, by_words[:, :-1], by_words[:, -1], None, None
-
-
-def _product(left: Tensor, right: Tensor) -> Tensor:
-    """left @ right.T, without a gradient. On AMD processors oneDNN has twice the speed of torch's default."""
-    if left.is_cpu and left.dtype == torch.float32 and torch.backends.mkldnn.is_available() and len(right):
-        if not right.T.is_contiguous():  # With gaps between its rows, oneDNN would run a thousand times slower.
-            right = right.contiguous()
-        return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
-    return left @ right.T
 
 
 def _exponentiate(logits: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:

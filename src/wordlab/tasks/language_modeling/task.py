@@ -64,6 +64,8 @@ class LanguageModeling(Task):
         if self.scores.get("train/loss", 0) > HOPELESS * math.log(len(self.model.symbols)):
             raise self.diverged(f"the loss is {self.scores['train/loss']:.3g}, far above that of guessing")
         log_probs, unknown = (torch.cat(parts).cpu() for parts in zip(*results, strict=True))
+        if self.folder and log_probs.isnan().any():
+            raise self.diverged(f"the model's state overflows on the {split} text")
         if split == "test" and self.folder:
             self._log_test(log_probs)
         loss = -log_probs.double().mean()
