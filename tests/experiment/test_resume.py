@@ -149,3 +149,5 @@ def test_init_from_takes_over_the_model_and_its_data(cli):
     new = wordlab.train([f"init_from={old.folder}", "optimizer.lr=1e-12", *SMALL])
     assert new.metrics["test/perplexity"] == pytest.approx(old.metrics["test/perplexity"], rel=1e-4)
     assert "do not fit" in cli("train", f"init_from={old.folder}", "model.dim=32").stderr
+    Path("mine.txt").write_text("A b c d e f\n" * 600)
+    assert "would not be unseen" in cli("train", f"init_from={old.folder}").stderr

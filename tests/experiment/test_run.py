@@ -130,5 +130,6 @@ def test_evaluate_scores_only_what_it_can_vouch_for(cli):
     run = wordlab.train(["model=ngram", "data.train=old.txt", "data.encoding=cp1252", "logger=none"])
     assert wordlab.evaluate(run, ["data.test=new.txt"])["test/unknown_share"] == 0
     assert "settled in training" in cli("evaluate", run, "data.lowercase=true").stderr
+    assert "settled in training" in cli("evaluate", run, "model.order=2").stderr
     Path("old.txt").write_bytes(text.encode("cp1252") * 2)
     assert "data.train has changed" in cli("evaluate", run).stderr

@@ -50,6 +50,9 @@ def _evaluate_model(run: Path, overrides: Sequence[str], keys: list[str]) -> dic
         overrides = ["data.encoding=utf-8", *overrides]  # that of the training files says nothing about a new one
     config = complete(compose([*overrides, "init_from=null"], ConfigSource(run, "config")))
     changed = {key.removeprefix("model.") for key in keys if key.startswith("model.")}
+    cls = lookup("model", config["model"]["name"])
+    if fixed := sorted(changed - set(cls.scoring_settings)):
+        raise WordlabError(f"model.{fixed[0]} was settled in training. Train another run to change it.")
     model = load_model(run, {name: value for name, value in settings(config, "model").items() if name in changed})
     with process_settings(config):
         data = lookup("data", config["data"]["name"])(**settings(config, "data"))

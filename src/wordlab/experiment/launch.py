@@ -1,17 +1,16 @@
 """Starting or resuming one run."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from wordlab.data.sentences import Sentences, cache_sentences
 from wordlab.errors import WordlabError
 from wordlab.experiment import training
 from wordlab.experiment.composition import ConfigSource, compose
 from wordlab.experiment.overrides import quoted, split_resume
 from wordlab.experiment.run_folder import Run, is_sweep
 from wordlab.experiment.validation import complete
-from wordlab.storage import cached_text, read_json
-
-Sentences = Iterable[str] | Iterable[Sequence[str]]
+from wordlab.storage import read_json
 
 _FREE_ON_RESUME = (
     "threads",
@@ -48,7 +47,8 @@ def train(
     if sentences is not None:
         if any(override.startswith("data.train=") for override in overrides):
             raise WordlabError("Give either sentences or data.train, not both.")
-        overrides = [*_as_overrides(sentences), *overrides]
+        path, tokenised = cache_sentences(sentences)
+        overrides = [f"data.train={quoted(path)}", *["data.tokenizer=whitespace"] * tokenised, *overrides]
     composed = compose(overrides, ConfigSource(config_dir, config_name))
     if "sweep" in composed:
         raise WordlabError("A search is a sweep: add -m, or call wordlab.sweep.")
@@ -69,24 +69,3 @@ def resume(folder: Path, overrides: Sequence[str] = ()) -> Run:
         return Run(folder, read_json(folder / "metrics.json"))
     config = complete(compose(overrides, ConfigSource(folder, "config")))
     return training.run(config | {"run_dir": str(folder)}, resuming=True)
-
-
-def _as_overrides(sentences: Sentences) -> list[str]:
-    """Puts sentences in the cache as a file, so that the run's config can be run again."""
-    tokenised = False
-
-    def lines() -> Iterator[str]:
-        nonlocal tokenised
-        for sentence in sentences:
-            if isinstance(sentence, str):
-                yield sentence.removesuffix("\n")
-                continue
-            if not isinstance(sentence, Iterable) or not all(isinstance(token, str) for token in sentence):
-                raise WordlabError(f"A sentence is a string or a list of strings, not {sentence!r}.")
-            tokenised, line = True, " ".join(sentence)
-            if spaced := [token for token in sentence if len(token.split()) > 1]:
-                raise WordlabError(f"The token '{spaced[0]}' holds a space. Join its words with an underscore.")
-            yield line
-
-    path = cached_text("sentences.txt", lines())
-    return [f"data.train={quoted(path)}", *["data.tokenizer=whitespace"] * tokenised]

@@ -31,6 +31,18 @@ def check_same_data(data: DataModule, folder: Path) -> None:
             raise WordlabError(f"data.{split} has changed since the run in {folder} read it.")
 
 
+def check_unseen_holdout(data: DataModule, old_run: Path) -> None:
+    """Refuses to cut test data out of files that an inherited model has partly trained on."""
+    before, now = read_json(old_run / "provenance.json")["data"].get("train", {}), data.hashes().get("train", {})
+    overlap = before.keys() & now.keys() or set(before.values()) & set(now.values())
+    holds_out = getattr(data, "holdout", 0) and not (data.sources["valid"] and data.sources["test"])
+    if holds_out and overlap and list(before.values()) != list(now.values()):
+        raise WordlabError(
+            f"data.train overlaps what {old_run} was trained on, so a held-out part would not be unseen. "
+            "Give only the new data, or give data.valid and data.test."
+        )
+
+
 def as_yaml(config: dict[str, Any]) -> str:
     """YAML that reads back as these values, even where one looks like an interpolation."""
 

@@ -19,7 +19,7 @@ from wordlab.experiment.fitting import fit
 from wordlab.experiment.locations import locate_files
 from wordlab.experiment.loggers import LOGGERS, NoLogger
 from wordlab.experiment.processes import joined, launched_by_others, local_devices
-from wordlab.experiment.provenance import check_same_data, write_provenance
+from wordlab.experiment.provenance import check_same_data, check_unseen_holdout, write_provenance
 from wordlab.experiment.run_folder import Run, abandon, claim_folder, load_model, load_vectors, save_model
 from wordlab.experiment.run_log import log_to
 from wordlab.experiment.signals import on_signal, resume_command
@@ -103,6 +103,7 @@ def _model_and_data(config: Config) -> tuple[Model, DataModule]:
     if old is None:
         data.prepare()
     elif old.name == cls.name and (cls.grows or not cls.closed_form):
+        check_unseen_holdout(data, Path(config["init_from"]))
         data.extend(old.parts, grow=cls.grows)
     else:
         reason = "is counted or solved afresh" if old.name == cls.name else f"cannot go on from a {old.name} run"

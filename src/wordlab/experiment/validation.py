@@ -1,6 +1,7 @@
 """A composed config, completed with defaults and checked, all before any data is read."""
 
 import inspect
+import logging
 from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -18,6 +19,8 @@ from wordlab.experiment.loggers import LOGGERS
 from wordlab.registry import lookup, registered, settings_of
 from wordlab.settings import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from wordlab.tasks.optimization import OPTIMIZERS, SCHEDULES, make_optimizer
+
+log = logging.getLogger(__name__)
 
 Config = dict[str, Any]
 SECTIONS = ("model", "data", "optimizer", "schedule", "trainer", "logger")
@@ -54,6 +57,11 @@ def complete(composed: DictConfig) -> Config:
         "schedule": _choose("schedule", given["schedule"]["name"], SCHEDULES),
         "logger": _choose("logger", given["logger"]["name"], LOGGERS),
     }
+    # Not an error, so that one sweep can hold models of both kinds.
+    stepping = [f"trainer.{key}" for key in ("max_epochs", "max_steps") if key in given["trainer"]]
+    stepping += ["optimizer.lr"] * (given["optimizer"].get("lr", 1e-3) != 1e-3)  # a saved config holds torch's default
+    if model.closed_form and stepping:
+        log.warning(f"{model.name} is counted or solved, not trained by steps, so {stepping[0]} has no effect.")
     _add_defaults(given, model, owners)
     try:
         config: Any = OmegaConf.to_container(OmegaConf.create(given), resolve=True)
@@ -174,6 +182,7 @@ def _checked_trainer(config: Config) -> Config:
         "gradient_clip_val": NonNegativeFloat | None,
         "log_every_n_steps": PositiveInt,
         "max_epochs": PositiveInt | None,
+        "precision": Literal["auto", 32, "32-true", 64, "64-true", 16, "16-mixed", "bf16", "bf16-mixed"],
         "max_steps": PositiveInt,
         "max_time": Annotated[str, pydantic.Field(pattern=r"^\d+:\d+:\d+:\d+$")] | dict[str, int] | None,
         "strategy": Literal["auto", "ddp", "ddp_find_unused_parameters_true"],

@@ -40,6 +40,8 @@ class Model(nn.Module):
     """Whether `learn` counts or solves without calling `fit`. Such a model uses one process."""
     grows: ClassVar[bool] = False
     """Whether new words may join the vocabulary when a run starts from this model."""
+    scoring_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings that `wordlab evaluate` may change, because the trained weights do not depend on them."""
 
     parts: dict[str, Any]
     settings: dict[str, Any]
