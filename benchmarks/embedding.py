@@ -6,6 +6,7 @@ import lzma
 import os
 import shutil
 import sys
+import traceback
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,7 @@ class Bench:
 
     def wordlab(self, name: str, *overrides: str) -> Job:
         """The whole command, with its kernels compiled and nothing of its corpus in the cache."""
-        wordlab.train([*overrides, "trainer.max_steps=1", "logger=none", f"run_dir={self.scratch / name}-warm-up"])
+        wordlab.train([*overrides, "logger=none", f"run_dir={self.scratch / name}-warm-up"])
         shutil.rmtree(os.environ["WORDLAB_CACHE"])
         files = [f"data.train={self.corpus}", f"data.analogies={self.questions}"]
         return train(self.scratch / name, *files, f"threads={self.threads}", *overrides)
@@ -69,11 +70,13 @@ class Bench:
         return {
             "System": name,
             "Training s": metrics["train/seconds"],
-            "Training x": peer_metrics["train/seconds"] / metrics["train/seconds"],
             "Whole job s": measured.seconds,
+            "Training x": peer_metrics["train/seconds"] / metrics["train/seconds"],
             "Whole job x": peer_measured.seconds / measured.seconds,
+            "Peer's training / our whole job": peer_metrics["train/seconds"] / measured.seconds if peer else None,
             "Peak MB": round(measured.megabytes),
             "Analogies": scores["test/analogy_accuracy"],
+            "By its own scorer": metrics.get("test/analogy_accuracy"),
             "Semantic": scores["test/analogy_semantic"],
         } | dict(zip(RATINGS, (score for key, score in scores.items() if "spearman" in key), strict=True))
 
@@ -91,11 +94,11 @@ def word2vec(name: str, overrides: list[str], settings: dict[str, Any], bench: B
 def glove(bench: Bench) -> None:
     beside_skipgram("glove", ["model=glove", "model.dim=50"], bench)
     counts = wordlab.cooccurrences(bench.corpus, lowercase=True, min_count=5, window=15, weighting="distance")
-    print(f"\n{len(counts):,} cells at window 15")
+    print(f"\n{len(counts):,} cells at window 15", flush=True)
 
 
 def subword(bench: Bench) -> None:
-    """fastText does not time its training apart, so that figure includes counting the words."""
+    """Compare the whole jobs: fastText's training time includes counting the words and making its tables."""
     ours = bench.wordlab("subword", "model=subword", "trainer.max_epochs=1")
     script = [peer_python("fasttext", FASTTEXT), Path(__file__).with_name("fasttext_vectors.py")]
     measured = measure([*script, bench.wrapped, bench.scratch / "fasttext.bin", 1, bench.threads])
@@ -104,11 +107,13 @@ def subword(bench: Bench) -> None:
 
 
 def senses(bench: Bench) -> None:
-    bench.wordlab("multi_prototype", "model=multi_prototype")
-    rows = []
-    for run in (bench.skipgram_run(), bench.scratch / "multi_prototype"):
-        scores = wordlab.evaluate(run, [f"data.similarity={bench.data / 'scws' / 'ratings.txt.xz'}"])
-        rows.append({"Model": run.name} | {key.split("/")[1].partition("_")[2]: score for key, score in scores.items()})
+    """multi_prototype trains twice, so the single vectors get twice the epochs."""
+    rows, scws = [], f"data.similarity={bench.data / 'scws' / 'ratings.txt.xz'}"
+    for name, override in {"single": "trainer.max_epochs=10", "multi_prototype": "model=multi_prototype"}.items():
+        job, _ = bench.wordlab(name, override)
+        scores = wordlab.evaluate(bench.scratch / name, [scws])
+        named = {key.split("/")[1].removeprefix("similarity_"): score for key, score in scores.items()}
+        rows.append({"Model": name, "Whole job s": job.seconds} | named)
     report("SCWS", rows)
     vectors: SenseVectors = wordlab.load(bench.scratch / "multi_prototype")
     found = [sense for word in ("bank", "star") for sense in vectors.senses(word)]
@@ -151,5 +156,12 @@ def run(data: Path, scratch: Path, threads: int, options: list[str]) -> None:
     parser.add_argument("--tokens", type=int, help="use only the start of the corpus")
     arguments = parser.parse_args(options)
     bench = Bench(data, scratch, threads, arguments.tokens)
+    failed = []
     for part in arguments.only:
-        PARTS[part](bench)
+        try:
+            PARTS[part](bench)
+        except (Exception, SystemExit):  # the peers' runs are too long to lose
+            traceback.print_exc()
+            failed.append(part)
+    if failed:
+        sys.exit(f"These parts failed: {', '.join(failed)}")

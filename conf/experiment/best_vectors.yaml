@@ -5,12 +5,12 @@ defaults:
   - override /model: subword
 
 model:
-  dim: 192
+  dim: 256
   window: 8
   negatives: 10
   subsample: 3e-5
   min_ngram: 4
-  add_output: 0.2
+  add_output: 0.1
 
 trainer:
   max_epochs: 10

@@ -27,8 +27,8 @@ class GloVe(CountModel):
 
     defaults = {
         "optimizer": "adagrad",
-        "optimizer.lr": 0.1,
-        "optimizer.initial_accumulator_value": 1.0,
+        "optimizer.lr": 0.5,
+        "optimizer.initial_accumulator_value": 25.0,
         "trainer.max_epochs": 15,
     }
 

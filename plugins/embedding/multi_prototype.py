@@ -83,6 +83,7 @@ class MultiPrototype(SkipGram):
 
     def word_vectors(self) -> SenseVectors:
         clusters, plain = self.clusters, super().word_vectors()
-        arrays = [self.prototypes, clusters.shares, clusters.centres, clusters.clues]
+        outputs = self.objective.output.weight[: len(self.prototypes), None]
+        arrays = [self.prototypes + self.add_output * outputs, clusters.shares, clusters.centres, clusters.clues]
         prototypes, shares, centres, clues = (array.numpy(force=True) for array in arrays)
         return SenseVectors(self.vocab, plain.matrix, prototypes, shares, centres, clues, clusters.reach)

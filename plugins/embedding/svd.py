@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -13,6 +13,8 @@ from wordlab.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+SMOOTHING = 0.75
 
 
 @register("svd")
@@ -37,7 +39,7 @@ class SVD(CountModel):
         dim: PositiveInt = 100,
         cells: Literal["ppmi", "log", "raw"] = "ppmi",
         shift: PositiveFloat = 1.0,
-        smoothing: PositiveFloat = 0.75,
+        smoothing: PositiveFloat = SMOOTHING,
         singular_power: NonNegativeFloat = 0.5,
         **counting: Any,
     ) -> None:
@@ -45,6 +47,11 @@ class SVD(CountModel):
         self.cells, self.shift, self.smoothing, self.singular_power = cells, shift, smoothing, singular_power
         self.embedding = nn.Parameter(torch.zeros(len(vocab), dim))
         self.register_buffer("projection", torch.zeros(len(vocab), dim))  # turns a row of the matrix into its vector
+
+    @classmethod
+    def check_settings(cls, settings: Mapping[str, Any]) -> None:
+        if settings["cells"] != "ppmi" and (settings["shift"], settings["smoothing"]) != (1, SMOOTHING):
+            raise WordlabError("model.shift and model.smoothing apply only to model.cells=ppmi.")
 
     def matrix(self) -> Tensor:
         return self.embedding

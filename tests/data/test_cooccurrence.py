@@ -33,6 +33,9 @@ def test_the_three_sentences():
     assert len(counts) == 12
     with pytest.raises(wordlab.WordlabError, match="'cats' is not in the vocabulary"):
         counts.row("cats")
+    assert wordlab.cooccurrences(sentences=[["U.S.", "Army"]]).row("U.S.") == {"Army": 1}
+    with pytest.raises(wordlab.WordlabError, match="Did you mean window"):
+        wordlab.cooccurrences("corpus.txt", windw=1)
 
 
 @pytest.mark.parametrize("segment", [8, 64, 4096])

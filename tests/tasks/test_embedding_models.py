@@ -15,6 +15,7 @@ from wordlab.vectors.vectors import unit
 
 MODELS = ["skipgram", "subword", "glove", "svd", "multi_prototype"]
 SMALL_TEXT = list(sentences(300, seed=2))
+NEW_TEXT = [line.lower().replace("paris", "lutetia") for line in sentences(6000, seed=5)]
 
 
 def train(*overrides, **keywords):
@@ -57,7 +58,8 @@ def test_a_text_with_no_pairs_is_refused(name):
 
 @pytest.mark.parametrize(("cells", "dim"), [("ppmi", 5), ("log", 5), ("raw", 5), ("ppmi", 400)])
 def test_svd_equals_the_dense_factors(cells, dim):
-    settings = [f"model.cells={cells}", f"model.dim={dim}", "model.shift=1.5", "model.window=2", "data.min_count=1"]
+    settings = [f"model.cells={cells}", f"model.dim={dim}", "model.window=2", "data.min_count=1"]
+    settings += ["model.shift=1.5"] * (cells == "ppmi")
     found = wordlab.load(train("model=svd", *settings, sentences=SMALL_TEXT)).matrix
     counts = wordlab.cooccurrences(sentences=SMALL_TEXT, lowercase=True, window=2, weighting="distance").matrix()
     counts = counts.toarray().astype(float)
@@ -111,9 +113,7 @@ def test_senses_follow_the_topics_that_a_word_is_used_in(runs, cli):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_new_words_join_and_old_ones_keep_their_place(runs, name):
-    """In the new text, lutetia stands where paris would."""
-    text = [line.lower().replace("paris", "lutetia") for line in sentences(6000, seed=5)]
-    run = train(f"init_from={runs[name].folder}", "trainer.deterministic=true", sentences=text)
+    run = train(f"init_from={runs[name].folder}", "trainer.deterministic=true", sentences=NEW_TEXT)
     old, new = wordlab.load(runs[name]), wordlab.load(run)
     assert set(new.words) - set(old.words) == {"lutetia"}
     assert "paris" in dict(new.neighbors("lutetia", 30 if name == "glove" else 3))
@@ -125,9 +125,9 @@ def test_new_words_join_and_old_ones_keep_their_place(runs, name):
 
 
 def test_a_tree_is_learnt_afresh_for_the_new_vocabulary():
-    old = train("model.objective=hierarchical", "trainer.max_epochs=2")
-    new = train(f"init_from={old.folder}", sentences=["a new word"] * 5)
-    assert np.array_equal(wordlab.load(new)["rome"], wordlab.load(old)["rome"])
+    old = train("model.objective=hierarchical", "trainer.deterministic=true")
+    new = wordlab.load(train(f"init_from={old.folder}", "trainer.deterministic=true", sentences=NEW_TEXT))
+    assert "paris" in dict(new.neighbors("lutetia", 3))
 
 
 @pytest.mark.parametrize(("override", "message"), [("model.dim=7", "do not fit"), ("data.phrases=1", "tokenizer")])

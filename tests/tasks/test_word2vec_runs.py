@@ -41,8 +41,8 @@ def test_a_setting_that_the_kernel_lacks_selects_the_torch_path(override):
 
 def test_the_deterministic_mode_repeats_a_run_exactly():
     first, again, other = (
-        wordlab.load(train("trainer.deterministic=true", "threads=2", "trainer.max_epochs=2", f"seed={seed}")).matrix
-        for seed in (0, 0, 1)
+        wordlab.load(train("trainer.deterministic=true", "trainer.max_epochs=2", *overrides)).matrix
+        for overrides in (["threads=1"], ["threads=3"], ["seed=1"])
     )
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)

@@ -86,6 +86,11 @@ def test_odd_words_keep_their_rows_and_are_counted(caplog):
     assert KeyedVectors.load_word2vec_format("out.txt")["at_home"].tolist() == [7, 8]
 
 
+def test_export_keeps_words_apart_that_differ_by_a_space():
+    read("a b 1 2\na_b 3 4\nc 5 6\n").export("out.txt")
+    assert list(wordlab.load("out.txt")) == ["a_b_", "a_b", "c"]
+
+
 def test_a_word_that_was_cut_inside_a_character(caplog):
     vectors = read(b"2 1\ncaf\xc3 " + struct.pack("<f", 1) + b"\nb " + struct.pack("<f", 2) + b"\n")
     assert (vectors.words, vectors.matrix.tolist()) == (["caf\ufffd", "b"], [[1], [2]])
@@ -99,6 +104,7 @@ def test_a_word_that_was_cut_inside_a_character(caplog):
         ("just some text\nand more\n", "not a file of word vectors"),
         ("a 1 2\nb 3 4\nc 5\n", "line 3: expected a word and 2 numbers"),
         ("a 1.0 2.0\nb 3.0 4.0\nc 5.0 6.0 7.0\n", "line 3"),
+        ("2 2\na 1 2 3\nb 4 5 6\n", "3 numbers, but its first line says 2"),
         ("a 1 2\nb nan 4\n", "'b' holds NaN"),
         ("3 2\na 1 2\nb 3 4\n", "holds 2 whole vectors, but its first line says 3"),
         ("999999999999 2\na 1 2\n", "first line says"),

@@ -91,6 +91,8 @@ def test_queries_and_scores_import_no_torch(peer):
         "\ufeffWord 1,Word 2,Human (mean)\r\n|{a},{b},{r}\r",
         "word1\tword2\tPOS\tSimLex999\tconc(w1)\n|{a}\t{b}\tN\t{r}\t2.7",
         "Ratings of 2020\n\nfirst;second;score\n|{a};{b};{comma}",
+        "id,word1,word2,pair_id,score\n|p1,{a},{b},4,{r}",
+        "score,word1,word2\n|{r},{a},{b}",
         ",word1,word2,score\n|7,{a},{b},{r}",
     ],
 )
@@ -104,6 +106,12 @@ def test_similarity_in_every_layout(peer, layout):
         "test/similarity_spearman/mine": pytest.approx(spearmanr(known).statistic),
         "test/similarity_coverage/mine": len(known) / 60,
     }
+
+
+def test_utf8_ratings_score_vectors_of_another_encoding():
+    Path("v.txt").write_text("café 1 0\nthé 1 1\nice_cream 0 1\n", "cp1252")
+    Path("r.csv").write_text("café,thé,5\ncafé,Ice cream,1\n", "utf-8")
+    assert list(wordlab.evaluate("v.txt", ["data.encoding=cp1252", "data.similarity=r.csv"]).values()) == [1, 1]
 
 
 def test_no_correlation_is_claimed_from_too_little():
@@ -132,6 +140,7 @@ def test_scws_scores_follow_their_definitions():
     [
         ("data.similarity=f", "a b 1\nc d 2\ne f\n", "line 3: expected two words and a rating"),
         ("data.similarity=f", "one,two,score\na,b,n/a\nc,d,2\ne,f,3\n", "line 2: expected"),
+        ("data.similarity=f", "a,b,1,1\nc,d,NA,2\ne,f,3,3\n", "line 2: expected"),
         ("data.similarity=f", "some prose\n", "not a file of ratings"),
         ("data.analogies=f", ": s\na b c\n", "line 2: an analogy question has 4 words"),
         ("data.analogy_method=cosmul", "", "Did you mean 3cosmul"),

@@ -4,9 +4,9 @@ The corpus is read a segment at a time, and the matrix is cut into bands of rows
 Memory holds one segment and a few bands, never the whole of either.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, fields
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -15,10 +15,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from wordlab.data.sentences import Sentences, cache_sentences
 from wordlab.data.token_stream import TokenStream
-from wordlab.errors import WordlabError
+from wordlab.errors import WordlabError, suggest
 from wordlab.kernels.counting import CELL, count_rows, list_places, shuffle
-from wordlab.storage import cached, cached_text
+from wordlab.storage import cached
 from wordlab.text.tokenizer import TokenizerKind
 from wordlab.text.vocabulary import LINE_END, UNKNOWN, Vocabulary
 
@@ -45,8 +46,10 @@ class Counting:
     memory_mb: int = 1024
 
     def __post_init__(self) -> None:
-        if self.window < 1 or self.side not in ("both", "left") or self.weighting not in ("flat", "distance"):
-            raise WordlabError("Counting needs a window of 1 or more, side both or left, weighting flat or distance.")
+        if self.side not in ("both", "left") or self.weighting not in ("flat", "distance"):
+            raise WordlabError("side is both or left, and weighting is flat or distance.")
+        if min(self.window, self.memory_mb) < 1 or (self.max_count or 0) < 0:
+            raise WordlabError("window, memory_mb and max_count must be above 0.")
 
 
 class Cooccurrences:
@@ -95,9 +98,9 @@ class Cooccurrences:
 
 
 def cooccurrences(
-    source: str | Path | None = None,
+    source: str | Path | list[str] | None = None,
     *,
-    sentences: Iterable[str] | None = None,
+    sentences: Sentences | None = None,
     tokenizer: TokenizerKind = "unicode",
     lowercase: bool = False,
     min_count: int = 1,
@@ -109,10 +112,17 @@ def cooccurrences(
 
     if (source is None) == (sentences is None):
         raise WordlabError("Give either a source or sentences to count.")
-    source = source if sentences is None else cached_text("sentences.txt", sentences)
-    corpus = Corpus(train=str(source), encoding=encoding, tokenizer=tokenizer, lowercase=lowercase, min_count=min_count)
+    known = [field.name for field in fields(Counting)]
+    if unknown := [key for key in counting if key not in known]:
+        raise WordlabError(f"There is no setting {unknown[0]}. {suggest(unknown[0], known)}")
+    settings = Counting(**counting)
+    if sentences is not None:
+        source, tokenised = cache_sentences(sentences)
+        tokenizer, encoding = "whitespace" if tokenised else tokenizer, "utf-8"
+    files = list(map(str, source if isinstance(source, list) else [source]))
+    corpus = Corpus(train=files, encoding=encoding, tokenizer=tokenizer, lowercase=lowercase, min_count=min_count)
     corpus.prepare()
-    return Cooccurrences(corpus.training_text, Counting(**counting))
+    return Cooccurrences(corpus.training_text, settings)
 
 
 def as_matrix(cells: Cells, size: int) -> "csr_array":

@@ -26,6 +26,7 @@ from wordlab.vectors.vectors import Method
 log = logging.getLogger(__name__)
 
 SAMPLE_SENTENCES = 20_000
+PHRASE_MIN_COUNT = 5
 MOST_HELD_OUT = 250_000
 """More tokens than this would make scoring slower, and no more exact."""
 
@@ -69,7 +70,7 @@ class Corpus(DataModule):
         phrases: NonNegativeInt = 0,
         phrase_score: PhraseScore = "count",
         phrase_threshold: float | None = None,
-        phrase_min_count: PositiveInt = 5,
+        phrase_min_count: PositiveInt = PHRASE_MIN_COUNT,
         holdout: Fraction = 0.0,
         split_seed: NonNegativeInt = 0,
         batch_size: PositiveInt | None = None,
@@ -101,6 +102,9 @@ class Corpus(DataModule):
     def check_settings(cls, settings: Mapping[str, Any]) -> None:
         if settings["holdout"] > 0.4:
             raise WordlabError("data.holdout is cut out twice, for valid and for test, so it can be 0.4 at most.")
+        tuned = settings["phrase_threshold"] is not None or settings["phrase_score"] != "count"
+        if not settings["phrases"] and (tuned or settings["phrase_min_count"] != PHRASE_MIN_COUNT):
+            raise WordlabError("Phrases are off, so their settings would do nothing. Add data.phrases=1.")
         if settings["phrase_score"] == "npmi" and (settings["phrase_threshold"] or 0) >= 1:
             raise WordlabError("NPMI is 1 at most, so data.phrase_threshold must be below 1.")
 

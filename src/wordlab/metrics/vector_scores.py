@@ -55,14 +55,14 @@ class VectorTests:
             self.questions = read_questions(download(GOOGLE_URL, GOOGLE_SHA256))
         elif analogies:
             for path in find_files(analogies):
-                for section, asked in read_questions(path, encoding).items():
+                for section, asked in _read(read_questions, path, encoding).items():
                     self.questions.setdefault(section, []).extend(asked)
         paths = find_files(similarity or [])
         names = [path.name.partition(".")[0] for path in paths]
         if len(set(names)) < len(names):
             shared = os.path.commonpath([path.absolute() for path in paths])
             names = [str(path.absolute().relative_to(shared)) for path in paths]
-        self.ratings = {name: read_ratings(path, encoding) for name, path in zip(names, paths, strict=True)}
+        self.ratings = {name: _read(read_ratings, path, encoding) for name, path in zip(names, paths, strict=True)}
 
     def score(self, vectors: Vectors, validation: bool = False) -> tuple[dict[str, float | None], list[SectionScore]]:
         """The headline scores, and analogies by section. Validation asks every fifth question, and no ratings."""
@@ -72,6 +72,14 @@ class VectorTests:
         for name, pairs in {} if validation else self.ratings.items():
             scores |= {f"similarity_{key}/{name}": value for key, value in score_ratings(vectors, pairs).items()}
         return scores, sections
+
+
+def _read(reader: Callable[[Path, str], Any], path: Path, encoding: str) -> Any:
+    """`encoding` is that of the corpus or the vectors. A test set that is valid UTF-8 comes from elsewhere."""
+    try:
+        return reader(path, "utf-8")
+    except WordlabError:
+        return reader(path, encoding)
 
 
 def evaluate_vectors(

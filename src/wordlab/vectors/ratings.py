@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from wordlab.vectors.vectors import Vectors, unit
 
 _IN_CONTEXT = re.compile(r"(.*)<b>.*</b>(.*)")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_ROW_NAMES = re.compile(r"(.*[ _])?(id|index|no\.?)|#", re.IGNORECASE)
 
 
 class Pair(NamedTuple):
@@ -55,21 +57,28 @@ def read_ratings(path: Path, encoding: str = "utf-8") -> list[Pair]:
 
 
 def _plain_pairs(rows: list[list[str]]) -> list[Pair | None]:
-    row_numbers = 2 * sum(len(cells) > 3 and (cells[0].isdecimal() or not cells[0]) for cells in rows) > len(rows)
-    return [_pair(cells[row_numbers:]) for cells in rows]
+    """The columns are chosen once for the file, by what most rows hold and by their names in a header."""
+    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+    table = [cells for cells in rows if len(cells) == width]
+    has_header = not any(map(_NUMBER.fullmatch, table[0])) if table else False
+    columns = [at for at in range(width) if not (has_header and _ROW_NAMES.fullmatch(table[0][at]))]
+    filled = [at for at in columns if 2 * sum(bool(cells[at]) for cells in table) > len(table)]
+    numeric = [at for at in filled if 2 * sum(bool(_NUMBER.fullmatch(cells[at])) for cells in table) > len(table)]
+    words = [at for at in filled if at not in numeric][:2]
+    if len(words) < 2 or not numeric:
+        return [None] * len(rows)
+    chosen = [*words, next((at for at in numeric if at > words[1]), numeric[-1])]
+    return [_pair(*(cells[at] for at in chosen)) if len(cells) > max(chosen) else None for cells in rows]
 
 
-def _pair(cells: list[str]) -> Pair | None:
-    # The rating comes next, or after one column such as SimLex's part of speech.
-    at = next((at for at in (2, 3) if at < len(cells) and _NUMBER.fullmatch(cells[at])), None)
-    if at is None or not all(cells[:at]):
-        return None
-    return Pair((cells[0], cells[1]), float(cells[at].replace(",", ".")), [])
+def _pair(first: str, second: str, rating: str) -> Pair | None:
+    fits = first and second and _NUMBER.fullmatch(rating)
+    return Pair((first, second), float(rating.replace(",", ".")), []) if fits else None
 
 
 def _pair_in_context(cells: list[str]) -> Pair | None:
     contexts = [match.groups() for cell in cells[5:7] if (match := _IN_CONTEXT.fullmatch(cell))]
-    pair = _pair([cells[1], cells[3], *cells[7:8]]) if len(contexts) == 2 else None
+    pair = _pair(cells[1], cells[3], cells[7]) if len(contexts) == 2 and len(cells) > 7 else None
     return pair and pair._replace(contexts=contexts)
 
 

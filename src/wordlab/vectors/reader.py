@@ -106,7 +106,10 @@ def _text_blocks(path: Path, encoding: str) -> Iterator[Block]:
     count, found = None, 0
     if header := re.fullmatch(_HEADER, block[0][1]):
         (count, dim), block = _shape(header, path), block[1:]
-    elif not (dim := Counter(_numbers_at_end(line) for _, line in block).most_common(1)[0][0]):
+    usual = next(iter(Counter(_numbers_at_end(line) for _, line in block).most_common(1)), (0, 0))[0]
+    if header and usual > dim:
+        raise WordlabError(f"{path} has vectors of {usual} numbers, but its first line says {dim}.")
+    if not header and not (dim := usual):
         raise WordlabError(f"{path} is not a file of word vectors: its lines are not a word followed by numbers.")
     while block:
         yield _parse(block, dim, path)

@@ -13,6 +13,8 @@ from wordlab.vectors.vectors import Ranking, Vectors, unit
 
 SHARPNESS = 10
 """A sense's chance grows as exp(SHARPNESS * the cosine between the context and the sense's centre)."""
+FAMILIAR = 10_000
+"""A sense is described by its neighbours among so many frequent words. Rare ones tell a reader little."""
 
 
 class Sense(NamedTuple):
@@ -64,8 +66,9 @@ class SenseVectors(Vectors):
         """A word's senses, each with its neighbours. Given a sentence that holds the word, the likeliest is first."""
         vectors, weights = self.weigh(word, *self._around(word, sentence) if sentence is not None else ())
         name = self.words[self.row(word) or 0]
+        familiar = Vectors(Vocabulary(self.words[:FAMILIAR], None, self.vocab.tokenizer), self.matrix[:FAMILIAR])
         senses = [
-            Sense(f"{name}#{number}", weight, self.nearest(vector, count, without=[word]))
+            Sense(f"{name}#{number}", weight, familiar.nearest(vector, count, without=[word]))
             for number, (vector, weight) in enumerate(zip(vectors, weights.tolist(), strict=True), start=1)
         ]
         return sorted(senses, key=lambda sense: -sense.share)

@@ -1,6 +1,6 @@
 """Words with their vectors, and the questions that can be put to them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 
 from wordlab.errors import WordlabError, suggest
+from wordlab.text.tokenizer import JOINER
 from wordlab.text.vocabulary import Vocabulary
 from wordlab.vectors.reader import read_vectors
 from wordlab.vectors.writer import VectorFormat, write_vectors
@@ -60,6 +61,9 @@ class Vectors:
     def __len__(self) -> int:
         return len(self.vocab)
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self):,} words, {self.dim} dimensions>"
 
@@ -82,6 +86,7 @@ class Vectors:
         index, normalise = self.vocab.index, self.vocab.tokenizer.normalise
 
         def fall_back(token: str) -> int:
+            token = token.replace(" ", JOINER) if token not in index else token
             return index.get(token, index.get(token.lower(), -1))
 
         rows = np.array([index[t] if t in index else fall_back(normalise(t)) for t in tokens], np.intp)

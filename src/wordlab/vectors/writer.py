@@ -49,7 +49,12 @@ def _write_projector(folder: Path, names: list[bytes], matrix: NDArray[np.float3
 
 def _without_spaces(words: Sequence[str]) -> list[bytes]:
     """These formats end a word at a space."""
-    names = [re.sub(r"[ \t\r\n]", "_", word) for word in words]
+    names, taken = [re.sub(r"[ \t\r\n]", "_", word) for word in words], set(words)
+    for at, word in enumerate(words):
+        if names[at] != word:
+            while names[at] in taken:  # "a b" must not replace "a_b"
+                names[at] += "_"
+            taken.add(names[at])
     if changed := sum(name != word for name, word in zip(names, words, strict=True)):
         log.warning(f"{changed} words hold spaces, which are written as underscores.")
     return [name.encode() for name in names]

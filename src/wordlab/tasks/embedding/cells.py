@@ -17,10 +17,8 @@ from wordlab.data.token_stream import TokenStream
 from wordlab.kernels import glove
 from wordlab.kernels.counting import CELL
 from wordlab.kernels.simd import as_rows, padded
-from wordlab.tasks.embedding.fused import LEAST_STEPS
+from wordlab.tasks.embedding.fused import divide
 
-STRETCH = 1 << 15
-"""The most cells that a thread takes at a time."""
 DIVERGED = 1000
 """A mean loss far above that of predicting zero for the log of any count."""
 
@@ -87,10 +85,8 @@ class GloVeKernel:
 
     def batches(self, tokens: TokenStream, size: int | None) -> Batches:
         self.cells: WeightedCells = self.model.cells(tokens)
-        total, stretches_in_step = len(self.cells.counts), 64 * torch.get_num_threads()
-        size = size or min(STRETCH * stretches_in_step, -(-total // LEAST_STEPS))
-        stretch = min(size, max(size // stretches_in_step, 2048), STRETCH)
-        return Batches(lambda rng: np.array_split(self.cells.plan(stretch, rng), -(-total // size)))
+        steps, stretch = divide(len(self.cells.counts), size)
+        return Batches(lambda rng: np.array_split(self.cells.plan(stretch, rng), steps))
 
     def step(self, batch: NDArray[np.int64], rate: float, threads: int) -> tuple[float, int]:
         with ThreadPoolExecutor(threads) as pool:

@@ -19,11 +19,20 @@ from wordlab.tasks.embedding.windows import Span, plan_spans
 from wordlab.tasks.embedding.word2vec import Word2Vec
 
 SPAN = 1 << 15
-"""The most tokens that a thread takes at a time."""
+"""The most tokens, or cells, that a thread takes at a time."""
 LEAST_STEPS = 16
 """Steps in an epoch, so that the learning rate falls smoothly on a small corpus too."""
 DIVERGED = 3 * math.log(2)
 """The loss of one binary decision that is three times as bad as a guess."""
+
+
+def divide(work: int, step: int | None) -> tuple[int, int]:
+    """The steps in an epoch, and the size of a span. The threads have no say, so that any machine can repeat them.
+
+    A step has many spans, so that little time is lost waiting for the last thread.
+    """
+    step = step or min(256 * SPAN, -(-work // LEAST_STEPS))
+    return -(-work // step), min(step, max(step // 64, 2048), SPAN)
 
 
 def share_rows(weight: nn.Parameter) -> NDArray[np.void]:
@@ -68,14 +77,11 @@ class Word2VecKernel:
         self.train(self.model.windows(nothing, (0, 0, 0)), 0.0)
 
     def batches(self, tokens: TokenStream, size: int | None) -> Batches:
-        # Many spans for each thread, so that little time is lost waiting for the last.
-        spans_in_step = 32 * torch.get_num_threads()
-        size = size or min(SPAN * spans_in_step, -(-len(tokens) // LEAST_STEPS))
-        span = min(size, max(size // spans_in_step, 2048), SPAN)
+        steps, span = divide(len(tokens), size)
 
         def plan(rng: np.random.Generator) -> list[NDArray[np.int64]]:
             spans = plan_spans(len(tokens), span, rng)
-            return np.array_split(spans, -(-len(tokens) // size))
+            return np.array_split(spans, steps)
 
         self.tokens = tokens
         return Batches(plan)

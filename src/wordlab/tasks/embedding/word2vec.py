@@ -18,6 +18,7 @@ from wordlab.tasks.embedding.model import EmbeddingModel
 from wordlab.tasks.embedding.windows import Span, SubsampleRule, WindowSampler, plan_spans
 from wordlab.text.vocabulary import Vocabulary
 
+NEGATIVES = 5
 OBJECTIVES = {"negative": NegativeSampling, "hierarchical": HierarchicalSoftmax, "softmax": FullSoftmax}
 
 
@@ -45,7 +46,7 @@ class Word2Vec(EmbeddingModel):
         window: PositiveInt = 5,
         side: Literal["both", "left"] = "both",
         objective: Literal["negative", "hierarchical", "softmax"] = "negative",
-        negatives: PositiveInt = 5,
+        negatives: PositiveInt = NEGATIVES,
         subsample: Fraction = 1e-3,
         subsample_rule: SubsampleRule = "word2vec",
         add_output: NonNegativeFloat = 0.0,
@@ -64,6 +65,10 @@ class Word2Vec(EmbeddingModel):
     def check_settings(cls, settings: Mapping[str, Any]) -> None:
         if settings.get("add_output") and settings.get("objective") == "hierarchical":
             raise WordlabError("model.add_output needs an output vector for each word, and a tree has none.")
+        if settings.get("objective", "negative") != "negative" and settings.get("negatives", NEGATIVES) != NEGATIVES:
+            raise WordlabError(
+                f"model.objective={settings['objective']} draws no negatives. Leave model.negatives out."
+            )
 
     @cached_property
     def sampler(self) -> WindowSampler:
