@@ -45,6 +45,22 @@ def test_a_gap_that_rests_on_one_lucky_seed_is_not_significant():
     assert difference([right(800), right(500), right(500)], [right(500)] * 3).p > 0.3
 
 
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [([5, 6], [1, 3]), ([7, 8, 9], [3, 5, 6]), ([4, 6, 7, 9, 9], [1, 2, 6]), ([5, 7, 8], [3, 3])]
+)
+@pytest.mark.filterwarnings("ignore:Precision loss")
+def test_where_only_the_seeds_vary_it_is_welchs_test(ours, theirs):
+    found = difference([[score] for score in ours], [[score] for score in theirs])
+    expected = stats.ttest_ind(ours, theirs, equal_var=False)
+    assert found.p == pytest.approx(expected.pvalue, abs=0.015)
+    assert found.high - found.low == pytest.approx(np.ptp(expected.confidence_interval()), rel=0.08)
+
+
+def test_counts_without_their_totals_are_refused_at_once():
+    with pytest.raises(ValueError, match=r"\(examples, 2\) counts, not \(3,\)"):
+        Outcomes("accuracy", [1, 0, 1], {})
+
+
 sentences = st.lists(st.sampled_from("abc"), max_size=7).map(" ".join)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import wordlab
+from wordlab.experiment.provenance import as_yaml
 from wordlab.reports.outcomes import Outcomes
 from wordlab.sample.corpus import sentences
 
@@ -23,7 +24,7 @@ def test_the_table_shows_what_differs_and_the_spread_over_seeds(sweep, cli):
     text = cli("compare", sweep).stdout
     assert re.match("# +model +model.hidden +runs +test/accuracy +valid/accuracy +train/seconds\n", text)
     assert re.search(r"1 +mlp +8 +3 +0\.5500 ± 0\.0500", text)
-    assert re.search(r"#1 - #2 +test/accuracy +-0\.3500 +-0\.4\d+ to -0\.2\d+ +<0\.001", text)
+    assert re.search(r"#1 - #2 +test/accuracy +-0\.3500 +-0\.[45]\d+ to -0\.[12]\d+ +0\.00\d", text)
     assert "layers" not in text
 
 
@@ -46,9 +47,44 @@ def test_a_baseline_and_scores_can_be_chosen(sweep, cli):
     assert "Did you mean test/accuracy?" in cli("compare", sweep, "--score", "test/acuracy").stderr
 
 
-def test_a_run_given_twice_counts_once_and_a_repeated_seed_is_pointed_out(write_run):
-    assert len(wordlab.compare(write_run("a"), "./a", ".").systems[0].runs) == 1
-    assert "share a seed" in wordlab.compare("a", write_run("b")).warnings[0]
+def test_a_run_given_twice_counts_once(write_run):
+    assert [len(system.runs) for system in wordlab.compare(write_run("a"), "./a", ".").systems] == [1]
+
+
+def test_runs_before_and_after_an_edit_to_the_code_are_not_averaged(write_run):
+    write_run("1-old", 100, seed=0)
+    write_run("2-new", 180, seed=0)
+    write_run("3-new", 180, seed=1)
+    write_run("4-sweep/0", 190, seed=2)
+    write_run("4-sweep/1", 190, seed=0)
+    comparison = wordlab.compare(".")
+    assert [system.scores["test/accuracy"].mean for system in comparison.systems] == [0.5, 0.9, 0.95]
+    assert comparison.warnings[0].startswith("#1 (1-old) and #2 (2-new) and #3 (4-sweep/0) have the same settings")
+
+
+def test_runs_are_found_at_any_depth_and_past_the_users_own_logs(write_run):
+    write_run("outputs/single", seed=1)
+    write_run("outputs/march/sweep/0", seed=2)
+    Path("outputs/march/circle").symlink_to(Path.cwd())
+    Path("other").mkdir()
+    for name in ("train.log", "outputs/march/sweep/train.log", "other/train.log", "other/metrics.json"):
+        Path(name).write_text("{}")
+    comparison = wordlab.compare(".")
+    assert (len(comparison.systems[0].runs), comparison.warnings) == (2, [])
+
+
+def test_a_limit_that_only_one_model_trained_under_is_shown(write_run, cli):
+    write_run("a", trainer__max_steps=5)
+    write_run("b", model__name="linear")
+    assert "mlp: trainer.max_steps=5" in cli("compare", ".").stdout
+
+
+def test_other_validation_data_is_pointed_out(write_run):
+    for name, train, seed in [("a", "1", 0), ("b", "1", 1), ("c", "2", 0)]:
+        hashes = {"train": {train: train}, "test": {"test": "3"}}
+        write_run(name, seed=seed, data__train=train, data__holdout=0.1, hashes=hashes)
+    assert wordlab.compare("a", "b").warnings == []
+    assert "#1, #2 were validated on different data" in wordlab.compare(".").warnings[0]
 
 
 def test_settings_that_go_with_the_model_get_no_column(write_run, cli):
@@ -111,9 +147,9 @@ def test_one_test_set_scored_in_two_ways_is_not_comparable(write_run):
 
 
 def test_runs_of_different_tasks_are_not_comparable(runs):
-    assert wordlab.compare(runs["tagging"], runs["translation"]).warnings == [
-        "Not comparable (other task): #1 against #2."
-    ]
+    comparison = wordlab.compare(runs["tagging"], runs["translation"])
+    assert comparison.warnings == ["Not comparable (other task): #1 against #2."]
+    assert "optimizer" not in comparison.to_markdown()
 
 
 def test_a_failed_job_is_named_with_its_cause(cli):
@@ -130,6 +166,22 @@ def test_settings_stay_text(write_run, cli):
     assert next(csv.DictReader(wordlab.compare(".").to_csv().splitlines()))["data.label"] == "'=1+1"
     assert r"[red]a\|\*b\*\<i>[x\](y)" in wordlab.compare(".").to_markdown()
     assert "[red]a|*b*<i>" in cli("compare", ".").stdout
+
+
+@pytest.mark.parametrize("typed", ["${HOME}", r"a\${b}", r"a\\${b}"])
+def test_a_setting_that_looks_like_an_interpolation_is_shown_as_typed(typed, write_run):
+    (write_run("run") / "config.yaml").write_text(as_yaml({"model": {"name": "mlp"}, "data": {"train": [typed]}}))
+    assert wordlab.compare("run").systems[0].settings["data.train"] == [typed]
+
+
+@pytest.mark.parametrize("form", ["table", "markdown", "csv"])
+def test_a_failed_jobs_message_cannot_steer_the_terminal(form, write_run, cli):
+    write_run("sweep/0")
+    Path("sweep/1").mkdir()
+    Path("sweep/1/train.log").write_text("Failed: the label \x1b[2J is odd")
+    for source in ("sweep", "sweep/1"):
+        result = cli("compare", source, "--format", form)
+        assert "the label [2J is odd" in result.stdout + result.stderr
 
 
 @pytest.mark.parametrize("name", ["metrics.json", "config.yaml", "outcomes.json", "provenance.json"])

@@ -1,6 +1,7 @@
 import html
 import json
 import math
+import os
 import re
 import shutil
 import subprocess
@@ -14,7 +15,7 @@ from matplotlib.figure import Figure
 
 import wordlab
 from wordlab.reports import charts
-from wordlab.reports.panels import Table, add_panels, read_panels
+from wordlab.reports.panels import Heatmaps, ShadedText, Table, add_panels, read_panels
 from wordlab.storage import read_json, write_json
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -98,10 +99,18 @@ def test_a_report_replaces_only_a_report(write_run, cli):
     assert cli("report", "run").stdout == cli("report", "run").stdout == "run/report.html\n"
     assert "not a report" in cli("report", "run", "-o", "run/metrics.json").stderr
     assert read_json(Path("run/metrics.json"))
+    os.mkfifo("pipe")
+    assert "not a report" in cli("report", "run", "-o", "pipe").stderr
 
 
-@pytest.mark.parametrize(("steps", "last"), [([10, 20, 30, 20, 30, 40], 40), ([10, 20, 30, 10, 20, 30], 60)])
-def test_curves_go_forward_through_a_resume_or_a_second_stage(steps, last, write_run):
+def test_panels_take_negative_values_and_an_empty_scale(write_run):
+    cosines = Heatmaps("Cosines", "word", "word", [(["a"], ["b", "c"], [[-0.25, 0.75]])])
+    add_panels(write_run("run"), {"cosines": cosines, "flat": ShadedText("Flat", "bits", 0, [[("a", 0.0)]])})
+    assert re.findall(r'style="--share: ([^"]*)', page("run")) == ["0.38", "0.82", "0.0"]
+
+
+@pytest.mark.parametrize(("steps", "last"), [([10, 20, 30, 20, 30, 40], 40), ([10, 20, 30, 10, 20, 30], 30)])
+def test_curves_show_the_steps_that_a_resume_repeats_once(steps, last, write_run):
     (write_run("run") / "history").mkdir()
     Path("run/history/metrics.csv").write_text("step,train/loss\n" + "".join(f"{step},1\n" for step in steps))
     assert re.findall(r"at step (\d+)", page("run")) == [str(step) for step in range(10, last + 1, 10)]

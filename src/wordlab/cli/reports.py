@@ -39,7 +39,7 @@ def compare(
                 print_table(columns, rows)
                 print()
         for line in filter(None, [formats.explanation(found), *formats.model_lines(found), *found.warnings]):
-            print("".join(filter(str.isprintable, line)))  # a failed job's message may quote the user's text
+            print(line)
 
 
 def report(

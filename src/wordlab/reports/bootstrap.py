@@ -1,4 +1,4 @@
-"""The paired bootstrap (Koehn, 2004), with seeds resampled as well as test examples (Sellam et al., 2022)."""
+"""The paired bootstrap (Koehn, 2004), widened by how much the seeds disagree (Welch, 1947)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,19 +29,29 @@ def paired_bootstrap(systems: Sequence[Sequence[Outcomes]], baseline: int) -> li
         draws = rng.integers(examples, size=(AT_ONCE, examples))
         weights = np.array([np.bincount(row, minlength=examples) for row in draws], np.float64)
         for piece, seeds in zip(pieces, systems, strict=True):
-            piece.append(np.stack([outcomes.resampled(weights) for outcomes in seeds], 1))
-    means = [_over_seeds(np.concatenate(piece), stream=1 + (at == baseline)) for at, piece in enumerate(pieces)]
-    observed = [np.mean([outcomes.resampled(np.ones(examples)) for outcomes in seeds]) for seeds in systems]
+            piece.append(np.mean([outcomes.resampled(weights) for outcomes in seeds], 0))
+    resampled = [np.concatenate(piece) for piece in pieces]
+    scores = [np.array([outcomes.resampled(np.ones(examples)) for outcomes in seeds]) for seeds in systems]
     return [
-        _difference(float(score - observed[baseline]), resampled - means[baseline])
-        for score, resampled in zip(observed, means, strict=True)
+        _difference(
+            float(ours.mean() - scores[baseline].mean()),
+            drawn - resampled[baseline] + _seed_noise(ours, scores[baseline]),
+        )
+        for ours, drawn in zip(scores, resampled, strict=True)
     ]
 
 
-def _over_seeds(scores: Numbers, stream: int) -> Numbers:
-    """(resamples, seeds) -> (resamples,). The draws do not depend on which other systems are in the table."""
-    drawn = np.random.default_rng(stream).integers(scores.shape[1], size=scores.shape)
-    return np.take_along_axis(scores, drawn, 1).mean(1)
+def _seed_noise(*systems: Numbers) -> Numbers:
+    """Two systems' (seeds,) scores -> (resamples,) errors in the difference of their means, from Welch's t.
+
+    Resampling the seeds themselves would not do: two seeds a side fall in the same order a third of the time.
+    """
+    errors = [(scores.var(ddof=1) / len(scores), len(scores) - 1) for scores in systems if np.ptp(scores)]
+    if not errors:
+        return np.zeros(RESAMPLES)
+    variance = sum(error for error, _ in errors)
+    freedom = 1 / sum((error / variance) ** 2 / degrees for error, degrees in errors)
+    return np.sqrt(variance) * np.random.default_rng(1).standard_t(freedom, RESAMPLES)
 
 
 def _difference(value: float, resampled: Numbers) -> Difference:

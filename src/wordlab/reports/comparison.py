@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, groupby, pairwise
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from wordlab.reports import formats
 from wordlab.reports.bootstrap import Difference, paired_bootstrap
 from wordlab.reports.differences import differing, shown_settings
 from wordlab.reports.runs import Folder, Result, read_runs
-from wordlab.reports.text import setting
+from wordlab.reports.text import one_line, setting
 
 
 class Score(NamedTuple):
@@ -43,6 +43,10 @@ class System:
     scores: dict[str, Score]
     baseline: int | None = None
     difference: Difference | None = None
+
+    @property
+    def task(self) -> str:
+        return self.runs[0].task
 
 
 @dataclass
@@ -88,7 +92,7 @@ def compare(*sources: Folder, scores: Sequence[str] = (), against: Folder | None
     baseline = _system_of(against, systems) if against else None
     for group in {system.group for system in systems}:
         _test([system for system in systems if system.group == group], baseline)
-    warnings = [*_incomparable(systems), *_repeats(systems), *(f"{run} {fate}" for run, fate in unfinished.items())]
+    warnings = [*_incomparable(systems), *map(one_line, _repeats(systems)), *unfinished]
     return Comparison(
         systems, *differing([system.settings for system in systems]), _chosen_scores(systems, scores), warnings
     )
@@ -101,11 +105,23 @@ def _systems(runs: list[Result]) -> list[System]:
     for run in runs:
         group = groups.setdefault(setting(run.basis), len(groups) + 1)
         alike[group, setting(dict(sorted(settings[run].items())))].append(run)
-    ordered = sorted(alike.items(), key=lambda item: item[0][0])
+    rows = [(group, seeds) for (group, _), same in alike.items() for seeds in _attempts(same)]
     return [
         System(number, group, seeds, settings[seeds[0]], dict(_scores(seeds)))
-        for number, ((group, _), seeds) in enumerate(ordered, start=1)
+        for number, (group, seeds) in enumerate(sorted(rows, key=lambda row: row[0]), start=1)
     ]
+
+
+def _attempts(runs: list[Result]) -> list[list[Result]]:
+    """Parts runs of equal settings where a seed comes again, as it does after a plugin's code was edited."""
+    if len({run.seed for run in runs}) == len(runs):
+        return [runs]
+    attempts = [runs[:1]]
+    for before, run in pairwise(runs):
+        if run.folder.parent != before.folder.parent or run.seed in {other.seed for other in attempts[-1]}:
+            attempts.append([])
+        attempts[-1].append(run)
+    return attempts
 
 
 def _scores(runs: list[Result]) -> Iterator[tuple[str, Score]]:
@@ -149,8 +165,11 @@ def _incomparable(systems: list[System]) -> Iterator[str]:
     for cause, among in causes.items():
         yield f"Not comparable (other {cause}): {' against '.join(_rows(groups[group]) for group in sorted(among))}."
     for group in groups.values():
+        runs = [run for system in group for run in system.runs]
+        if len({run.validation for run in runs}) > 1:
+            yield f"{_rows(group)} were validated on different data, so compare them by their test scores only."
         seen: dict[tuple[str, str], set[str]] = defaultdict(set)
-        for outcomes in (run.outcomes for system in group for run in system.runs if run.outcomes):
+        for outcomes in (run.outcomes for run in runs if run.outcomes):
             for score, basis in outcomes.side_basis.items():
                 for cause, fingerprint in basis.items():
                     seen[score, cause].add(fingerprint)
@@ -164,9 +183,9 @@ def _rows(systems: list[System]) -> str:
 
 
 def _repeats(systems: list[System]) -> Iterator[str]:
-    for system in systems:
-        if len({run.settings.get("seed") for run in system.runs}) < len(system.runs):
-            yield f"Runs of #{system.number} share a seed, so its spread understates how much seeds matter."
+    for _, alike in groupby(systems, lambda system: (system.group, system.settings)):
+        if len(rows := [f"#{system.number} ({system.runs[0].folder})" for system in alike]) > 1:
+            yield f"{' and '.join(rows)} have the same settings. They repeat a seed, so they are not averaged."
 
 
 def _chosen_scores(systems: list[System], asked: Sequence[str]) -> list[str]:

@@ -40,14 +40,19 @@ def shown_settings(runs: Sequence[Result]) -> list[dict[str, Any]]:
 def differing(settings: Sequence[dict[str, Any]]) -> tuple[list[str], list[str]]:
     """The keys that tell the runs apart, and those whose values only go with the model.
 
-    A key that some models lack, and on which all the others agree, is in neither.
+    A key that some models lack, and on which all the others agree, is in neither. But any run can have any
+    of the trainer's keys, so there a lack is a difference.
     """
     keys = [key for key in dict.fromkeys(key for values in settings for key in values) if key != "model"]
     models = {values["model"] for values in settings}
     within = [
         key for key in keys if len({(values["model"], setting(values.get(key))) for values in settings}) > len(models)
     ]
-    between = [key for key in keys if len({setting(values[key]) for values in settings if key in values}) > 1]
+    between = [
+        key
+        for key in keys
+        if len({setting(values.get(key)) for values in settings if key in values or key.startswith("trainer.")}) > 1
+    ]
     return ["model", *within], [key for key in between if key not in within]
 
 

@@ -7,7 +7,8 @@ import re
 from dataclasses import asdict, astuple
 from typing import TYPE_CHECKING
 
-from wordlab.reports.text import beside, number, setting
+from wordlab.reports.differences import differing
+from wordlab.reports.text import beside, number, one_line, setting
 
 if TYPE_CHECKING:
     from wordlab.reports.comparison import Comparison, Score, System
@@ -53,12 +54,14 @@ def explanation(comparison: "Comparison") -> str:
 
 
 def model_lines(comparison: "Comparison") -> list[str]:
-    """For each model, the settings that differ from other models' and have no column."""
-    lines = {}
-    for settings in (system.settings for system in comparison.systems):
-        if pairs := [f"{key}={setting(settings[key])}" for key in comparison.model_settings if key in settings]:
-            lines[settings["model"]] = f"{settings['model']}: {' '.join(pairs)}"
-    return list(lines.values())
+    """For each model, the settings that have no column, and differ from those of its task's other models."""
+    lines = []
+    for model, system in {system.settings["model"]: system for system in comparison.systems}.items():
+        _, keys = differing([other.settings for other in comparison.systems if other.task == system.task])
+        keys = [key for key in keys if key in system.settings and key not in comparison.settings]
+        if pairs := [f"{key}={setting(system.settings[key])}" for key in keys]:
+            lines.append(one_line(f"{model}: {' '.join(pairs)}"))
+    return lines
 
 
 def as_markdown(comparison: "Comparison") -> str:
@@ -124,7 +127,7 @@ def _markdown_table(columns: list[str], rows: list[list[str]]) -> str:
 
 def _plain_markdown(text: str) -> str:
     """Escapes markup. An underscore inside a word and a bracket that opens no link mean nothing as they are."""
-    return re.sub(r"[\\`*|~$&]|<(?!\d)|\](?=\()|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*|~$&]|<(?!\d)|\](?=\()|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
 
 
 def _plain_cell(cell: object) -> object:

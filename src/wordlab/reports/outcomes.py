@@ -61,6 +61,11 @@ class Outcomes:
     mode: Literal["min", "max"] = "max"
     side_basis: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        columns, shape = 10 if self.formula == "bleu" else 2, np.shape(self.counts)
+        if self.formula not in FORMULAS or shape[1:] != (columns,):
+            raise ValueError(f"Outcomes need one of {list(FORMULAS)} and (examples, {columns}) counts, not {shape}.")
+
     def resampled(self, weights: NDArray[Any]) -> Numbers:
         """(samples, examples) times that each example is drawn -> (samples,) scores."""
         return FORMULAS[self.formula](weights @ np.asarray(self.counts, np.float64))

@@ -32,10 +32,8 @@ def report(*sources: Folder, output: Folder | None = None) -> Path:
     path = Path(output or folder).expanduser()
     if path.is_dir():
         path /= "report.html"
-    if path.exists():
-        with path.open("rb") as file:
-            if SIGNATURE not in file.read(1000):
-                raise WordlabError(f"{path} exists and is not a report, so it is left alone. Choose another name.")
+    if path.exists() and not _is_report(path):
+        raise WordlabError(f"{path} exists and is not a report, so it is left alone. Choose another name.")
 
     systems = comparison.systems
     runs = [run for system in systems for run in system.runs]
@@ -55,6 +53,13 @@ def report(*sources: Folder, output: Folder | None = None) -> Path:
     with atomic(path) as staging:
         staging.write_text(page, encoding="utf-8", errors="replace")
     return path
+
+
+def _is_report(path: Path) -> bool:
+    if not path.is_file():  # Reading a pipe or a terminal would wait for ever.
+        return False
+    with path.open("rb") as file:
+        return SIGNATURE in file.read(1000)
 
 
 def _rank(system: System) -> float:
@@ -82,24 +87,15 @@ def _curves(systems: Sequence[System]) -> dict[str, list[Line]]:
     curves: dict[str, list[Line]] = defaultdict(list)
     for system in systems:
         for run in system.runs:
-            history, name = run.history(), f"#{system.number}, seed {run.settings.get('seed')}"
+            history, name = run.history(), f"#{system.number}, seed {run.seed}"
             watched = [key.replace("test/", "valid/") for key in run.main_scores()[:1]]
             for key in ["train/loss", *watched, "train/gradient_norm", "train/lr"]:
-                if len(points := _end_to_end(history.get(key, []))) > 1:
+                # A resumed run repeats the steps after its checkpoint, and the later value counts.
+                if len(points := sorted(dict(history.get(key, [])).items())) > 1:
                     curves[key].append(Line(name, system.number - 1, points))
     if "train/gradient_norm" in curves:
         curves.pop("train/lr", None)
     return curves
-
-
-def _end_to_end(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
-    """A model that trains in stages counts each from the start. A resumed run only repeats some steps."""
-    offset, joined = 0.0, dict[float, float]()
-    for (before, _), (step, value) in zip([(0.0, 0.0), *points], points, strict=False):
-        if step < before and step <= points[0][0]:
-            offset += before
-        joined[offset + step] = value
-    return sorted(joined.items())
 
 
 def _panels(run: Result) -> list[dict[str, Any]]:

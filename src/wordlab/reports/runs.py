@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ import yaml
 
 from wordlab.errors import WordlabError
 from wordlab.reports.outcomes import Outcomes, digest
+from wordlab.reports.text import one_line
 from wordlab.storage import read_json
 from wordlab.text.files import open_text
 
@@ -33,15 +35,26 @@ class Result:
     outcomes: Outcomes | None
 
     @property
+    def seed(self) -> int | None:
+        return self.settings.get("seed")
+
+    @property
     def basis(self) -> dict[str, str]:
         """What another run must share for the scores to be compared."""
         if self.outcomes:
             size = str(len(np.asarray(self.outcomes.counts)))
             return {"task": self.task, "main score": self.outcomes.score, **self.outcomes.basis, "test size": size}
-        # A task that leaves no outcomes is judged by its files. Held-out data also depends on how it is cut.
+        return {"task": self.task, "test data": self._source("test")}
+
+    @property
+    def validation(self) -> str | None:
+        """A fingerprint of the validation data, if any was given or held out."""
+        return self._source("valid") if "valid" in self.hashes or self.settings.get("data.holdout") else None
+
+    def _source(self, split: str) -> str:
+        """A fingerprint of a split's files or, if it was held out, of the training files and how they were cut."""
         cut = [self.settings.get(f"data.{key}") for key in ("name", "holdout", "split_seed")]
-        held_out = [self.hashes.get("train"), "valid" in self.hashes, cut]
-        return {"task": self.task, "test data": digest(self.hashes.get("test") or held_out)}
+        return digest(self.hashes.get(split) or [self.hashes.get("train"), sorted(self.hashes), cut])
 
     def main_scores(self) -> list[str]:
         """The scores of the whole test set, headline first, or those of validation if there was no test."""
@@ -64,7 +77,7 @@ class Result:
         return dict(curves)
 
 
-def read_runs(sources: Iterable[Folder]) -> tuple[list[Result], dict[Path, str]]:
+def read_runs(sources: Iterable[Folder]) -> tuple[list[Result], list[str]]:
     """The finished runs in or under these folders, and for each unfinished one what became of it."""
     folders: dict[Path, Path] = {}
     for source in sources:
@@ -75,10 +88,11 @@ def read_runs(sources: Iterable[Folder]) -> tuple[list[Result], dict[Path, str]]
             raise WordlabError(f"{path} holds no runs.")
         for folder in found:
             folders.setdefault(folder.resolve(), folder)
-    unfinished = {folder: _fate(folder) for folder in folders.values() if not (folder / "metrics.json").exists()}
-    if len(unfinished) == len(folders):
-        raise WordlabError("\n".join(["No finished run was given.", *(f"{k} {v}" for k, v in unfinished.items())]))
-    return [_read(folder) for folder in folders.values() if folder not in unfinished], unfinished
+    finished = [folder for folder in folders.values() if (folder / "metrics.json").exists()]
+    fates = [one_line(f"{folder} {_fate(folder)}") for folder in folders.values() if folder not in finished]
+    if not finished:
+        raise WordlabError("\n".join(["No finished run was given.", *fates]))
+    return [_read(folder) for folder in finished], fates
 
 
 @contextmanager
@@ -89,14 +103,18 @@ def reading(folder: Path) -> Iterator[None]:
         raise WordlabError(f"The run in {folder} is damaged ({type(error).__name__}: {error}).") from error
 
 
-def _run_folders(folder: Path, depth: int = 2) -> Iterator[Path]:
-    """Looks far enough down to find the jobs of the sweeps in outputs/."""
-    if (folder / "provenance.json").exists() or (folder / "train.log").exists():
-        yield folder
-    elif depth:
-        inside = [path for path in folder.iterdir() if path.is_dir() and not path.name.startswith(".")]
-        for path in sorted(inside, key=lambda path: path.name.zfill(9)):
-            yield from _run_folders(path, depth - 1)
+def _run_folders(top: Path) -> Iterator[Path]:
+    seen = set()  # Links may lead in a circle.
+    for place, inside, files in os.walk(top, followlinks=True):
+        folder = Path(place)
+        inside[:] = sorted((name for name in inside if name[0] != "."), key=lambda name: name.zfill(9))
+        if folder.resolve() in seen:
+            inside.clear()
+        # A job that could not start leaves only a log, which is also a name that people give their own.
+        elif "provenance.json" in files or (not inside and [name for name in files if name[0] != "."] == ["train.log"]):
+            inside.clear()
+            yield folder
+        seen.add(folder.resolve())
 
 
 def _read(folder: Path) -> Result:
@@ -118,7 +136,14 @@ def _flat(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
         if isinstance(value, dict):
             yield from _flat(value, f"{prefix}{key}.")
         else:
-            yield prefix.rstrip(".") if key == "name" and prefix else f"{prefix}{key}", value
+            yield prefix.rstrip(".") if key == "name" and prefix else f"{prefix}{key}", _unescaped(value)
+
+
+def _unescaped(value: Any) -> Any:
+    """config.yaml guards `${` with backslashes, which the user did not type."""
+    if isinstance(value, list):
+        return [_unescaped(item) for item in value]
+    return re.sub(r"(\\*)\1\\\$\{", r"\1${", value) if isinstance(value, str) else value
 
 
 def _fate(folder: Path) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 
 def number(value: object) -> str:
@@ -22,6 +23,11 @@ def beside(value: float, score: float, sign: str = "") -> str:
     if math.isfinite(score) and (0 < abs(score) < 1e-3 or abs(score) >= 1e12):
         return f"{value:{sign}.2g}"
     return f"{value:{sign},.{decimals(score)}f}"
+
+
+def one_line(text: str) -> str:
+    """Text with no line breaks, and none of the codes that a terminal would act on."""
+    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text).strip()
 
 
 def setting(value: object) -> str:
