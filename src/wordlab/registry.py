@@ -42,6 +42,8 @@ def register(name: str) -> Callable[[Plugin], Plugin]:
     def add(cls: Any) -> Any:
         if not hasattr(cls, "plugin_kind") or (cls.plugin_kind == "model" and not hasattr(cls, "task")):
             raise WordlabError(f"{cls.__name__} must derive from a task's model class, Task or DataModule.")
+        if cls.plugin_kind == "model":
+            _check_parts(cls)
         # A notebook cell that runs twice redefines its class, and so does a file imported under two names.
         claims = [*(known for known in _claims[cls.plugin_kind, name] if _home(known) != _home(cls)), cls]
         cls.name = name
@@ -98,6 +100,16 @@ def dropped_on_error(cls: Any) -> Iterator[None]:
         _claims[cls.plugin_kind, cls.name].remove(cls)
         file, name = _home(cls)
         _fail(file, f"{name}: {str(error).partition(chr(10))[0]}")
+
+
+def _check_parts(cls: type) -> None:
+    """A part with no type would train and save, and then never load."""
+    for parameter in inspect.signature(cls).parameters.values():
+        if parameter.kind is parameter.POSITIONAL_OR_KEYWORD and parameter.annotation is parameter.empty:
+            raise WordlabError(
+                f"`{parameter.name}` of {cls.__name__} needs a type, as in `vocab: Vocabulary`. "
+                "If it is a setting, put it after a `*`."
+            )
 
 
 def _built_in(kind: str, likely: str = "") -> Iterator[Source]:

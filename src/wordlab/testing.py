@@ -101,10 +101,11 @@ def _scores(task: Any) -> dict[str, Any]:
 
 def _learning(trained: Any, untrained: Any) -> Iterator[str]:
     scores = _scores(trained)
-    key = (trained.monitor or trained.headline or next(iter(scores))).removeprefix("valid/")
+    named = trained.monitor or trained.headline
+    key = (named or next(iter(scores))).removeprefix("valid/")
     after, before = scores[key], _scores(untrained)[key]
-    if trained.monitor and trained.mode == "min":
-        learned = after < (1 - GAIN) * before
+    if named and trained.mode == "min":
+        learned = after < before - GAIN * abs(before) if math.isfinite(before) else after < before
     else:
         learned = after is not None and after - before > GAIN * max(after, 1)
     if not learned:

@@ -29,6 +29,7 @@ def composes(cli, name):
         ("@register\nclass Bare(LinearClassifier): ...", "needs a name"),
         ("@register('broken')\nclass Plain: ...", "must derive"),
         (model("broken", "def __init__(self, *, size: 'Missing' = 1): ..."), "'Missing' is not defined"),
+        (model("broken", "def __init__(self, vocab): ..."), "`vocab` of Model_broken needs a type"),
         (model("broken", "def __init__(self, *, size: int = None): ..."), "Model_broken"),
     ],
 )

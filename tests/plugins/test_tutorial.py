@@ -40,6 +40,18 @@ def test_the_tutorial(write_plugin, cli):
     check_model("place_scores")
 
 
+def test_the_contract_knows_which_way_a_headline_score_improves(write_plugin):
+    code = FILES["wordlab_plugins/direction.py"]
+    for old, new in [
+        ('monitor, mode = "valid/accuracy", "max"', 'headline, mode = "valid/errors", "min"'),
+        ('{"accuracy": sum(right) / len(right)}', '{"errors": 1 - sum(right) / len(right)}'),
+    ]:
+        assert old in code
+        code = code.replace(old, new)
+    write_plugin("direction.py", code)
+    check_model("place_scores")
+
+
 def test_an_installed_package_is_found_by_its_entry_point(write_plugin, monkeypatch, cli, caplog):
     project = FILES["pyproject.toml"].replace('conv_lm = "conv_lm"', 'absent = "not_shipped"\nconv_lm = "conv_lm"')
     write_plugin("pyproject.toml", project, "package")
