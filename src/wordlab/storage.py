@@ -10,6 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from wordlab.errors import WordlabError
+
+FORMAT = 1
+"""The version of everything in a run folder."""
 CACHE_FORMAT = 1
 
 
@@ -61,8 +65,17 @@ def file_hash(path: Path) -> str:
 
 def write_json(path: Path, content: object, indent: int | None = 2) -> None:
     with atomic(path) as staging:
-        staging.write_text(json.dumps(content, indent=indent, ensure_ascii=False) + "\n", encoding="utf-8")
+        staging.write_text(
+            json.dumps(content, indent=indent, ensure_ascii=False) + "\n", encoding="utf-8", errors="backslashreplace"
+        )
 
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def check_format(record: dict[str, Any], path: Path) -> dict[str, Any]:
+    """Passes a stored record through, unless a later wordlab wrote it."""
+    if record["format"] > FORMAT:
+        raise WordlabError(f"{path} was saved by a newer wordlab (format {record['format']}). Upgrade to open it.")
+    return record

@@ -33,7 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # as wordlab reads it, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # as wordlab reads it, whatever the locale
     try:
         make_app()(arguments, prog_name="wordlab")
     except Interrupted as stop:

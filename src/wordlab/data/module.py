@@ -25,7 +25,7 @@ class DataModule(LightningDataModule):
     """
 
     plugin_kind: ClassVar[str] = "data"
-    name: ClassVar[str]
+    name: ClassVar[str]  # type: ignore[misc]  # Lightning leaves it unset
 
     built_in: ClassVar[dict[str, tuple[str, ...]]] = {}
     """For a setting of type Source, the values that name built-in data instead of a file."""

@@ -16,9 +16,8 @@ from pytorch_lightning.plugins.io import TorchCheckpointIO
 
 from wordlab.data.batches import Batches
 from wordlab.errors import Interrupted, WordlabError
-from wordlab.experiment.run_folder import FORMAT
 from wordlab.experiment.signals import on_signal
-from wordlab.storage import atomic
+from wordlab.storage import FORMAT, atomic, check_format
 from wordlab.tasks.distributed import from_all, rank, world_size
 from wordlab.tasks.task import Task
 
@@ -38,7 +37,7 @@ class AtomicIO(TorchCheckpointIO):
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
         try:
-            return torch.load(path, "cpu", weights_only=True, mmap=True)
+            return check_format(torch.load(path, "cpu", weights_only=True, mmap=True), path)
         except (OSError, RuntimeError, UnpicklingError):
             raise WordlabError(f"{path} is damaged. Delete it, and the run resumes from its start.") from None
 
@@ -71,7 +70,8 @@ class Checkpoints(Callback):
     def on_train_end(self, *_: Any) -> None:
         self._handlers.close()
 
-    on_exception = on_train_end
+    def on_exception(self, *_: Any) -> None:
+        self.on_train_end()
 
     def between_batches(self, index: int) -> None:
         if self._restored:

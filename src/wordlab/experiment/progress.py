@@ -65,7 +65,8 @@ class TrainingProgress(Callback):
         if not self._bar.disable:
             self._bar.stop()
 
-    on_exception = on_train_end
+    def on_exception(self, *_: Any) -> None:
+        self.on_train_end()
 
     def state_dict(self) -> dict[str, Any]:
         return {"seconds": self.seconds}

@@ -10,23 +10,35 @@ from omegaconf import OmegaConf
 from wordlab.data.module import DataModule
 from wordlab.errors import WordlabError
 from wordlab.experiment.overrides import escaped
-from wordlab.experiment.run_folder import FORMAT
-from wordlab.storage import atomic, read_json, write_json
+from wordlab.registry import lookup
+from wordlab.storage import FORMAT, atomic, check_format, file_hash, read_json, write_json
 
 LIBRARIES = ("wordlab", "torch", "pytorch-lightning", "hydra-core", "numba", "numpy")
 
 
 def write_provenance(config: dict[str, Any], data: DataModule, folder: Path) -> None:
     versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
-    write_json(folder / "provenance.json", {"format": FORMAT, "versions": versions, "data": data.hashes()})
+    hashes = data.hashes() | _starting_points(config)
+    write_json(folder / "provenance.json", {"format": FORMAT, "versions": versions, "data": hashes})
     # Without its run_dir the config runs again as it is, and stays true when the folder is moved.
     with atomic(folder / "config.yaml") as staging:
         staging.write_text(as_yaml(config | {"run_dir": None}), encoding="utf-8")
 
 
+def _starting_points(config: dict[str, Any]) -> dict[str, dict[str, str]]:
+    """The hashes of the vectors and the run that a model starts from."""
+    model = config["model"]
+    named = {f"model.{name}": model[name] for name in lookup("model", model["name"]).vector_settings()}
+    paths = {key: Path(value) for key, value in (named | {"init_from": config["init_from"]}).items() if value}
+    return {
+        key: {str(path): file_hash(path / "model" / "weights.safetensors" if path.is_dir() else path)}
+        for key, path in paths.items()
+    }
+
+
 def check_same_data(data: DataModule, folder: Path) -> None:
-    before, now = read_json(folder / "provenance.json")["data"], data.hashes()
-    for split in before | now:
+    before, now = check_format(read_json(folder / "provenance.json"), folder)["data"], data.hashes()
+    for split in data.sources:
         if list(before.get(split, {}).values()) != list(now.get(split, {}).values()):
             raise WordlabError(f"data.{split} has changed since the run in {folder} read it.")
 

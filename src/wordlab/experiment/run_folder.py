@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any
 from safetensors import SafetensorError
 
 from wordlab.errors import WordlabError
-from wordlab.storage import atomic, read_json, write_json
+from wordlab.storage import FORMAT, atomic, check_format, read_json, write_json
 from wordlab.vectors import Vectors
 
 if TYPE_CHECKING:
     from wordlab.tasks.model import Model
 
-FORMAT = 1
 SWEEP_FILE = "sweep.json"
 WORD_VECTORS = "word_vectors"
 
@@ -147,9 +146,7 @@ def read_card(run: Path) -> dict[str, Any]:
     if not path.exists():
         raise WordlabError(f"{run} is not the folder of a finished run: it has no model/model.json.")
     with _reading(run):
-        card = read_json(path)
-        if card["format"] > FORMAT:
-            raise WordlabError(f"{run} was saved by a newer wordlab (format {card['format']}). Upgrade to open it.")
+        card = check_format(read_json(path), run)
         return card | {key: card[key] for key in ("task", "model", "settings", "parts")}
 
 

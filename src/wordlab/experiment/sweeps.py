@@ -19,10 +19,10 @@ from wordlab.errors import Interrupted, WordlabError
 from wordlab.experiment import launch, training
 from wordlab.experiment.composition import ConfigSource, hydra_overrides, hydra_session
 from wordlab.experiment.overrides import quoted, split_resume
-from wordlab.experiment.run_folder import FORMAT, SWEEP_FILE, Run, abandon, claim_folder, is_sweep
+from wordlab.experiment.run_folder import SWEEP_FILE, Run, abandon, claim_folder, is_sweep
 from wordlab.experiment.signals import STOP_FILE, on_signal, resume_command, stopped_by
 from wordlab.experiment.validation import complete
-from wordlab.storage import read_json, write_json
+from wordlab.storage import FORMAT, check_format, read_json, write_json
 
 _NO_HYDRA_FILES = ["hydra.output_subdir=null", "hydra/job_logging=none", "hydra/hydra_logging=none"]
 
@@ -68,7 +68,7 @@ def sweep(
         raise WordlabError(f"{stopped} is not the folder of a sweep.")
     if refused := [override for override in overrides if not override.startswith(("hydra/launcher", "hydra.launcher"))]:
         raise WordlabError(f"A resumed sweep keeps its settings, so {refused[0]} cannot be given.")
-    stored, folder = read_json(stopped / SWEEP_FILE), stopped.resolve()
+    stored, folder = check_format(read_json(stopped / SWEEP_FILE), stopped), stopped.resolve()
     if any(override.startswith("hydra/launcher") for override in overrides):
         stored["overrides"] = [override for override in stored["overrides"] if "launcher" not in override[:16]]
     with chdir(stored["cwd"]):  # the overrides name files from there

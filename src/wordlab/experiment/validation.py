@@ -119,6 +119,8 @@ def _add_defaults(given: Config, model: Any, owners: Mapping[str, Any]) -> None:
         )
         if key not in GROUPS_A_MODEL_CHOOSES and not replaced:
             (given[section] if section else given).setdefault(name, value)
+    if rate := model.other_rates.get(given["optimizer"]["name"]):
+        given["optimizer"].setdefault("lr", rate)
     for section, owner in [*owners.items(), ("", _TopLevel)]:
         for name, parameter in settings_of(owner).items():
             if parameter.default is not parameter.empty:

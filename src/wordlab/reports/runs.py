@@ -16,7 +16,7 @@ import yaml
 from wordlab.errors import WordlabError
 from wordlab.reports.outcomes import Outcomes, digest
 from wordlab.reports.text import one_line
-from wordlab.storage import read_json
+from wordlab.storage import check_format, read_json
 from wordlab.text.files import open_text
 
 Folder = str | os.PathLike[str]
@@ -119,7 +119,7 @@ def _run_folders(top: Path) -> Iterator[Path]:
 
 def _read(folder: Path) -> Result:
     with reading(folder):
-        provenance = read_json(folder / "provenance.json")
+        provenance = check_format(read_json(folder / "provenance.json"), folder)
         return Result(
             folder,
             read_json(folder / "model" / "model.json")["task"],

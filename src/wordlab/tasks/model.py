@@ -36,6 +36,9 @@ class Model(nn.Module):
     defaults: ClassVar[dict[str, Any]] = {}
     """Config values that come with the model, written like overrides. They add to those of its bases."""
 
+    other_rates: ClassVar[dict[str, float]] = {"sgd": 0.1}
+    """Learning rates for optimizers that the user may choose instead, where torch's own would not learn."""
+
     closed_form: ClassVar[bool] = False
     """Whether `learn` counts or solves without calling `fit`. Such a model uses one process."""
     grows: ClassVar[bool] = False

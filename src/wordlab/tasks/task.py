@@ -153,7 +153,8 @@ class Task(LightningModule):
     def on_train_batch_end(self, outputs: Any, batch: Any, index: int) -> None:
         if self._merger:
             self._merger.merge()
-        if len(self._losses) >= self.trainer.log_every_n_steps or index + 1 == self.trainer.num_training_batches:
+        trainer: Any = self.trainer
+        if len(self._losses) >= trainer.log_every_n_steps or index + 1 == trainer.num_training_batches:
             self._log_training()
 
     def on_train_epoch_end(self) -> None:

@@ -52,7 +52,7 @@ def open_binary(path: str | Path, mode: str = "rb") -> Any:
 
 
 @contextmanager
-def open_bytes(path: str | Path) -> Iterator[io.BufferedReader]:
+def open_bytes(path: str | Path) -> Iterator[Any]:
     """Opens a file, or standard input for "-", for reading. A fault while reading names the file."""
     try:
         with nullcontext(sys.stdin.buffer) if path == STDIN else open_binary(path) as file:
