@@ -1,6 +1,6 @@
 """Counted n-gram models."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from wordlab.errors import WordlabError
 from wordlab.registry import register
 from wordlab.settings import PositiveFloat, PositiveInt
 from wordlab.tasks.language_modeling.model import LanguageModel, State
@@ -18,6 +19,7 @@ Counts = NDArray[np.int64]
 
 # In place of a context's number: one that training never met, and one that starts before its line does.
 UNSEEN, CUT_OFF = -1, -2
+DEFAULT_K = 0.01
 
 
 class Table(nn.Module):
@@ -80,11 +82,16 @@ class NGram(LanguageModel):
         *,
         order: PositiveInt = 5,
         smoothing: Literal["kneser_ney", "add_k", "none"] = "kneser_ney",
-        k: PositiveFloat = 0.01,
+        k: PositiveFloat = DEFAULT_K,
     ) -> None:
         super().__init__(vocab)
         self.smoothing, self.k = smoothing, k
         self.tables: Any = nn.ModuleList(Table(len(self.symbols)) for _ in range(order))
+
+    @classmethod
+    def check_settings(cls, settings: Mapping[str, Any]) -> None:
+        if settings["k"] != DEFAULT_K and settings["smoothing"] != "add_k":
+            raise WordlabError("model.k belongs to add-k smoothing. Add model.smoothing=add_k.")
 
     def learn(self, data: Any, fit: Callable[..., None]) -> None:
         keys, counts = self._count(self.symbols.convert(data.tokens("train")[:]).numpy())

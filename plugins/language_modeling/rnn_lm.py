@@ -46,6 +46,7 @@ class RecurrentLM(NeuralLanguageModel):
 
     @classmethod
     def check_settings(cls, settings: Mapping[str, Any]) -> None:
+        super().check_settings(settings)
         find_cell(settings["cell"])
 
     def forward(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:

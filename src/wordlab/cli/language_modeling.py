@@ -23,6 +23,7 @@ def score(
     run: RunArgument,
     file: FileArgument = STDIN,
     as_json: JsonOption = False,
+    cache: Annotated[int | None, typer.Option(help="Mix in a neural cache of this many tokens.")] = None,
     encoding: EncodingOption = "utf-8",
 ) -> None:
     """Print each line's log-probability, perplexity and text; with --json, each word's surprisal too."""
@@ -30,6 +31,8 @@ def score(
 
     keep_freed_memory()
     predictor = load_for("score", run)
+    if cache is not None:
+        predictor.use_cache(cache)
     for lines in line_batches(file, encoding):
         for line, scored in zip(lines, predictor.score(lines), strict=True):
             if as_json:

@@ -12,6 +12,8 @@ from wordlab.nn.linear import linear
 from wordlab.nn.precision import working_dtype
 from wordlab.registry import registered
 
+LARGEST_CARRIED = 20.0
+
 
 class Cell(nn.Module):
     """One layer in one direction. A new cell sets `gates` and `vectors` and defines `step`.
@@ -114,6 +116,13 @@ class ReluElman(Cell):
 
     def step(self, drive: Tensor, state: Tensor, weight: Tensor) -> Tensor:
         return torch.relu(drive + linear(state, weight))
+
+    def forward(self, inputs: Tensor, state: Tensor, weight: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor]:
+        # One large update can make W expand the state. Carried on from batch to batch, it would overflow
+        # before the next updates had shrunk W again.
+        if self.training and not state.requires_grad:
+            state = state.clamp(max=LARGEST_CARRIED)
+        return super().forward(inputs, state, weight, lengths)
 
 
 @register_cell("irnn")

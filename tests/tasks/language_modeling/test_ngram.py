@@ -65,6 +65,8 @@ def test_kneser_ney_matches_a_slow_reference(order, count):
     for line in [*lines[:3], *random_lines(5, seed=1), "w0 stranger w0 w1"]:
         text = ("<s>", *line.split(), "<eos>")
         expected = [probability(text[at], text[max(at - order + 1, 0) : at]) for at in range(1, len(text))]
+        shared = [1 if word in predictor.symbols.names else len(predictor.symbols) for word in text[1:]]
+        expected = np.divide(expected, shared)
         assert predictor.score(line).surprisals == pytest.approx(-np.log(expected), abs=1e-5)
 
 

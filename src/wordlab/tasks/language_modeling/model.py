@@ -1,6 +1,6 @@
 """The interface of language models, and what the neural ones have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import torch
@@ -21,6 +21,7 @@ State = Any
 """What a model remembers of the text so far: tensors, or nested tuples of them. None at the start."""
 
 DEFAULT_DIM = 200
+CACHE_WEIGHT, CACHE_SHARPNESS = 0.1, 0.3
 
 
 class LanguageModel(Model):
@@ -70,6 +71,9 @@ class NeuralLanguageModel(LanguageModel):
         "patience": 3,
     }
 
+    other_rates = {"sgd": 20.0}
+    scoring_settings = ("cache", "cache_weight", "cache_sharpness")
+
     averaging_patience: int | None = None
     """If set, weights are averaged once validation is worse than it was over this many checks before."""
 
@@ -81,8 +85,8 @@ class NeuralLanguageModel(LanguageModel):
         vectors: Vectors | None = None,
         bptt: PositiveInt = 35,
         cache: NonNegativeInt = 0,
-        cache_weight: Fraction = 0.1,
-        cache_sharpness: NonNegativeFloat = 0.3,
+        cache_weight: Fraction = CACHE_WEIGHT,
+        cache_sharpness: NonNegativeFloat = CACHE_SHARPNESS,
     ) -> None:
         super().__init__(vocab)
         if vectors and dim and dim != vectors.dim:
@@ -93,7 +97,13 @@ class NeuralLanguageModel(LanguageModel):
         nn.init.uniform_(self.embedding.weight, -0.1, 0.1)
         if vectors:
             self._start_from(vectors)
-        self.cache = NeuralCache(cache, cache_weight, cache_sharpness) if cache else None
+        self.cache = NeuralCache(cache, cache_weight, cache_sharpness)
+
+    @classmethod
+    def check_settings(cls, settings: Mapping[str, Any]) -> None:
+        tuned = (settings["cache_weight"], settings["cache_sharpness"]) != (CACHE_WEIGHT, CACHE_SHARPNESS)
+        if tuned and not settings["cache"]:
+            raise WordlabError("The cache is off, so its weight and sharpness do nothing. Add model.cache=2000.")
 
     def add_output(self, features: int, tied: bool) -> None:
         """Makes the softmax, starting at the words' frequencies. If tied, `features` must equal `dim`."""
@@ -134,7 +144,7 @@ class NeuralLanguageModel(LanguageModel):
 
     def pointers(self) -> Sequence[nn.Module]:
         """The modules that, each in turn, move some of the softmax's probability onto recent words."""
-        return [self.cache] if self.cache else []
+        return [self.cache] if self.cache.window else []
 
     def stored_parts(self) -> dict[str, Any]:
         # The weights hold what was taken from the vectors. One word's vector is enough to tell their size.

@@ -1,6 +1,7 @@
 """Scoring and writing text with a trained language model."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, overload
@@ -15,13 +16,14 @@ from wordlab.errors import WordlabError
 from wordlab.tasks.language_modeling.gradient_flow import Flow, gradient_flow
 from wordlab.tasks.language_modeling.sampling import sample
 from wordlab.tasks.language_modeling.streams import SCORED_CHUNK
-from wordlab.tasks.language_modeling.symbols import LINE_END_WORD
+from wordlab.tasks.language_modeling.symbols import LINE_END_WORD, UNKNOWN_WORD
 from wordlab.text.vocabulary import LINE_END
 
 if TYPE_CHECKING:
     from wordlab.tasks.language_modeling.model import LanguageModel
 
 BATCH_TOKENS = 2048
+SPACE_AT_PUNCTUATION = re.compile(r" (?=[.,;:!?)\]%]|'s\b)|(?<=[(\[]) ")
 LARGEST_EXPONENT = 709  # math.exp overflows beyond this.
 
 
@@ -34,7 +36,7 @@ class LineScore:
         perplexity: exp of the mean surprisal.
         tokens: The line's tokens, then `<eos>`.
         surprisals: Minus the log-probability of each token.
-        unknown: The tokens that were scored as the unknown word.
+        unknown: The tokens that are not in the vocabulary.
     """
 
     log_probability: float
@@ -65,7 +67,7 @@ class LanguagePredictor:
         for batch in batches_by_length(np.array([len(ids) for ids in targets]), BATCH_TOKENS):
             surprisals = self._surprisals([targets[at] for at in batch])
             for at, row in zip(batch.tolist(), surprisals, strict=True):
-                scores[at] = self._line_score(tokens[at], targets[at].tolist(), row)
+                scores[at] = self._line_score(tokens[at], row)
         return [scores[at] for at in range(len(targets))]
 
     def generate(
@@ -99,7 +101,18 @@ class LanguagePredictor:
         ids = torch.cat([self._encode(words) for words in lines]).roll(1)[None].to(self._device)
         drawn = sample(self.model, ids, length, generator, temperature, top_k, top_p)[0].tolist()
         words = ["\n" if symbol == self.symbols.line_end else self.symbols.names[symbol] for symbol in drawn]
-        return "\n".join(line.strip(" ") for line in " ".join([prompt, *words]).split("\n"))
+        added = " ".join(["", *words])
+        if self.symbols.vocab.tokenizer.kind == "unicode":  # It was the tokenizer that set the punctuation apart.
+            added = SPACE_AT_PUNCTUATION.sub("", added)
+        return "\n".join(line.strip(" ") for line in (prompt + added).split("\n"))
+
+    def use_cache(self, tokens: int) -> None:
+        """From now on, mixes in a neural cache of this many tokens of the line so far. 0 turns it off."""
+        cache = getattr(self.model, "cache", None)
+        if cache is None:
+            raise WordlabError(f"The cache needs a neural model, and {self.model.name} is none.")
+        _require(tokens >= 0, "The cache's size must be 0 or more.")
+        cache.window = tokens
 
     def gradient_flow(self, distance: int = 50) -> list[Flow]:
         """The norm of dh_t/dh_k up to this distance, for each recurrent layer."""
@@ -124,11 +137,16 @@ class LanguagePredictor:
             chunks.append(log_probs)
         return (0.0 - torch.cat(chunks, 1)).tolist()
 
-    def _line_score(self, words: list[str], symbols: list[int], padded: list[float]) -> LineScore:
-        surprisals = padded[: len(symbols)]
+    def _line_score(self, words: list[str], padded: list[float]) -> LineScore:
+        surprisals, unknown = padded[: len(words) + 1], []
+        for at, word in enumerate(words):
+            if word not in self.symbols.vocab and word != UNKNOWN_WORD:
+                # The model predicts only that some unknown word comes. With all of that probability, gibberish
+                # would outrank real text, so it is shared among as many words as the vocabulary has.
+                surprisals[at] += math.log(len(self.symbols))
+                unknown.append(word)
         total = math.fsum(surprisals)
-        mean = total / len(symbols)
-        unknown = [word for word, symbol in zip(words, symbols, strict=False) if symbol == self.symbols.unknown]
+        mean = total / len(surprisals)
         perplexity = math.exp(mean) if mean < LARGEST_EXPONENT else math.inf
         return LineScore(-total, perplexity, [*words, LINE_END_WORD], surprisals, unknown)
 

@@ -13,7 +13,7 @@ from wordlab.data.corpus import Corpus
 from wordlab.data.module import Split
 from wordlab.registry import register
 from wordlab.tasks.language_modeling.averaging import TriggeredAveraging
-from wordlab.tasks.language_modeling.gradient_flow import gradient_flow, plot_gradient_flow, recurrent_cells
+from wordlab.tasks.language_modeling.gradient_flow import gradient_flow, recurrent_cells
 from wordlab.tasks.language_modeling.model import State
 from wordlab.tasks.language_modeling.panels import log_test
 from wordlab.tasks.language_modeling.streams import Chunk, scoring_batches, training_batches
@@ -67,7 +67,7 @@ class LanguageModeling(Task):
         if self.folder and log_probs.isnan().any():
             raise self.diverged(f"the model's state overflows on the {split} text")
         if split == "test" and self.folder:
-            self._log_test(log_probs)
+            log_test(self, log_probs.numpy(), gradient_flow(self.model) if recurrent_cells(self.model) else [])
         loss = -log_probs.double().mean()
         return {
             "perplexity": loss.exp().item(),
@@ -83,15 +83,6 @@ class LanguageModeling(Task):
     def _averaging(self) -> list[Callback]:
         patience = getattr(self.model, "averaging_patience", None)
         return [] if patience is None else [TriggeredAveraging("valid/perplexity", patience)]
-
-    def _log_test(self, log_probs: Tensor) -> None:
-        flows = gradient_flow(self.model) if recurrent_cells(self.model) else []
-        log_test(self, log_probs.numpy(), flows)
-        if not flows:
-            return
-        rows = [(flow.layer, distance, norm) for flow in flows for distance, norm in enumerate(flow.norms)]
-        self.log_table("gradient_flow", ["layer", "distance", "norm"], rows)
-        self.log_figure("gradient_flow", plot_gradient_flow({self.model.name: flows}))
 
 
 def _detached(state: State) -> State:
