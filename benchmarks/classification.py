@@ -21,6 +21,7 @@ SETS = {
 }
 MODELS = ["linear", "mlp"]
 FASTTEXT = ["fasttext-numpy2-wheel==0.9.2"]  # fastText's last wheel fails under NumPy 2
+FASTTEXT_RATES = [0.1, 0.5]  # its default, and a tuned one
 
 
 def run(data: Path, scratch: Path, threads: int, options: list[str]) -> None:
@@ -54,8 +55,10 @@ def compare_with_fasttext(
     for split, examples in splits.items():
         (folder / split).write_text("".join(f"__label__{label} {text}\n" for text, label in examples), "utf-8")
     script = Path(__file__).with_name("fasttext_classifier.py")
-    peer = measure([peer_python("fasttext", FASTTEXT), script, folder / "train", folder / "test", threads])
-    results = {"fastText": (peer, peer.json["accuracy"], peer.json["seconds"], peer.json["texts_per_second"])}
+    results = {}
+    for lr in FASTTEXT_RATES:
+        peer = measure([peer_python("fasttext", FASTTEXT), script, folder / "train", folder / "test", threads, lr])
+        results[f"fastText, rate {lr}"] = peer, *map(peer.json.get, ["accuracy", "seconds", "texts_per_second"])
     texts = [text for text, _ in splits["test"]]
     for model in MODELS:
         ours, metrics = train(folder / model, f"model={model}", *tables)

@@ -1,4 +1,4 @@
-"""The peer for the classifiers: python fasttext_classifier.py TRAIN TEST THREADS. Runs in its own environment."""
+"""The peer for the classifiers: python fasttext_classifier.py TRAIN TEST THREADS RATE, in its own environment."""
 
 import json
 import sys
@@ -8,9 +8,9 @@ from pathlib import Path
 import fasttext
 
 if __name__ == "__main__":
-    train, test, threads = sys.argv[1:]
+    train, test, threads, lr = sys.argv[1:]
     started = time.perf_counter()
-    model = fasttext.train_supervised(train, epoch=25, lr=0.5, wordNgrams=2, thread=int(threads), verbose=0)
+    model = fasttext.train_supervised(train, epoch=25, lr=float(lr), wordNgrams=2, thread=int(threads), verbose=0)
     seconds = time.perf_counter() - started
     labels, texts = zip(*(line.split(" ", 1) for line in Path(test).read_text("utf-8").splitlines()), strict=True)
     started = time.perf_counter()

@@ -50,5 +50,7 @@ class BiRNNTagger(Tagger):
         find_cell(settings["cell"])
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
-        states, _ = self.recurrent(inputs, lengths=lengths)
+        # Most batches have no padding and run faster for it. On a GPU, finding that out would stall the step.
+        unpadded = lengths.is_cpu and lengths.min() == inputs.shape[1]
+        states, _ = self.recurrent(inputs, lengths=None if unpadded else lengths)
         return self.output(self.drop(states))

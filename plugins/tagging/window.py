@@ -1,11 +1,13 @@
 """The window classifier."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d
 
+from wordlab.errors import WordlabError
 from wordlab.nn.crf import within
 from wordlab.registry import register
 from wordlab.settings import NonNegativeInt
@@ -47,6 +49,12 @@ class WindowTagger(Tagger):
         self.edge = nn.Parameter(torch.zeros(self.embedding.size))  # stands for words outside the sentence
         self.first = nn.Linear((2 * window + 1) * self.embedding.size, hidden or len(tags))
         self.output = nn.Linear(hidden, len(tags)) if hidden else None
+
+    @classmethod
+    def check_settings(cls, settings: Mapping[str, Any]) -> None:
+        super().check_settings(settings)
+        if not settings["hidden"] and settings["activation"] != "relu":
+            raise WordlabError("With model.hidden=0 there is no layer for model.activation to act on.")
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
         batch, time, size = inputs.shape

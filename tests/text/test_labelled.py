@@ -12,7 +12,7 @@ FILES = {
     "excel.csv": "\ufeffReviews\r\nID;Label;Text\r\n1;pos;good, really\r\n;;\r\n2;neg ;NA\r\n3;pos;007\r\n4;neg;null",
     "no header.tsv": TSV,
     "label first.tsv": "".join(f"{label}\t{text}\n" for text, label in EXPECTED),
-    "own names.tsv": "opinion\tverdict\n" + TSV,
+    "joined files.tsv": "text\tlabel\n" + TSV.replace("\n007", "\ntext\tlabel\n007"),
     "one usual name.tsv": "review\tverdict\n" + TSV,
     "stray return.tsv": TSV.replace(", ", ",\r"),
     "fasttext.txt": "__label__pos good, really\n__label__neg NA\n\n007 __label__pos\n__label__neg\tnull\n",
@@ -32,6 +32,33 @@ def read(tmp_path):
 @pytest.mark.parametrize("name", FILES)
 def test_formats_give_the_same_examples(read, name):
     assert read(name, FILES[name]) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("cells", "texts"),
+    [
+        (['he said "yes"', *["x"] * 300, '"Come here.', "y"], None),
+        (['"Hello."', "x"], None),
+        (['"he said ""yes"""', '"two\nlines"'], ['he said "yes"', "two\nlines"]),
+        (['"so, so"', "x"], ["so, so", "x"]),
+    ],
+)
+def test_quotes_in_tsv_are_text_unless_a_spreadsheet_wrote_them(read, cells, texts):
+    found = read("a.tsv", "text\tlabel\n" + "".join(f"{cell}\ta\n" for cell in cells))
+    assert [text for text, _ in found] == (texts or cells)
+
+
+def test_a_first_row_is_never_lost_to_a_guess(read):
+    rows = "good film\tpos\nbad film\tneg\nawful\tneg\ndull\tneg\n"
+    with pytest.raises(WordlabError, match=r"data.label='pos'; if not, set data.label=2"):
+        read("a.tsv", rows)
+    assert len(read("a.tsv", rows, label=2)) == 4
+    assert read("a.tsv", "opinion\tverdict\n" + TSV * 6) == EXPECTED * 6
+    assert read("a.tsv", "a\tthis one is long enough\nb\tso is it\n")[0] == ("this one is long enough", "a")
+
+
+def test_a_whole_number_is_one_label_however_it_is_written(read):
+    assert [label for _, label in read("a.csv", "text,label\na,1\nb,1.0\nc,007\n")] == ["1", "1", "007"]
 
 
 def test_columns_by_name_or_number(read):
@@ -71,6 +98,7 @@ def test_hugging_face_class_numbers_become_names(tmp_path):
         (["a", "b", "3"], "multiclass"),
         (["1", "2", "3", "4", "5"], "multiclass"),
         (range(77), "multiclass"),
+        ([*range(30), *range(31, 77)], "multiclass"),
         (range(1900, 2000), "regression"),
         (range(20_000), "regression"),
         (["1", "2.5", "-3"], "regression"),

@@ -34,6 +34,8 @@ LAYOUTS = {
     "every cell quoted": re.sub(r"\S+", r'"\g<0>"', CLEAN),
     "IOB1": CLEAN.replace("B-", "I-"),
     "BIOES": CLEAN.replace("I-PER", "E-PER").replace("B-LOC", "S-LOC"),
+    "underscores and lower case": CLEAN.replace("B-", "b_").replace("I-", "i_").replace("\tO", "\to"),
+    "a sentence column": "sentence_id word tag\n7 Anna I-PER\n7 Berg I-PER\n7 left O\n8 Oslo I-LOC\n8 ! O\n",
     "numbered tokens": "1 Anna B-PER\n2 Berg I-PER\n3 left O\n\n1 Oslo B-LOC\n2 ! O\n",
     "empty columns": CLEAN.replace("\t", " _ _ "),
     "tags first": "B-PER Anna\nI-PER Berg\nO left\n\nB-LOC Oslo\nO !\n",
@@ -63,6 +65,15 @@ def test_files_saved_from_a_spreadsheet(read):
     assert read('"""";O\n,;O\n";";O\n;\nOslo;B-LOC\n', "data.csv") == expected
     assert read('""""\tO\n,\tO\n;\tO\n\t\nOslo\tB-LOC\n') == expected
     assert read('"\tO\n,\tO\n;\tO\n\nOslo\tB-LOC\n') == expected
+
+
+def test_a_sentence_column_may_be_filled_only_where_it_changes(read):
+    rows = "Sentence #,Word,POS,Tag\nSentence: 1,in,IN,O\n,Oslo,NNP,I-LOC\nSentence: 2,Paris,NNP,I-LOC\n"
+    assert read(rows, "data.csv") == [(["in", "Oslo"], ["O", "B-LOC"]), (["Paris"], ["B-LOC"])]
+
+
+def test_bare_types_among_many_outside_tags_are_entities(read):
+    assert read("in O\nNew LOC\nYork LOC\nnow O\n. O\n")[0][1] == ["O", "B-LOC", "I-LOC", "O", "O"]
 
 
 def test_tokens_can_hold_spaces(read):
@@ -103,8 +114,12 @@ def test_ambiguous_columns_need_a_setting(read):
     [
         (CLEAN.replace("left\tO", "left"), "line 3: expected 2 columns, found 1"),
         (CLEAN.replace("!\tO", "!\t0"), "line 5: '!' is tagged '0'"),
+        ("Anna runs\tB-PER O\n", "tagged 'B-PER O'"),
+        ("Anna\t1\nruns\t-100\n", "numbers from -100 to 1"),
+        ("a\tO\n" * 6000, "no sentence break"),
         ("Anna\nleft\n", "one column"),
     ],
+    ids=lambda text: text[:20],
 )
 def test_faults_name_their_place(read, text, message):
     with pytest.raises(WordlabError, match=message):

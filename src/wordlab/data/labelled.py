@@ -60,7 +60,7 @@ class LabelledData(ExampleData):
         return "".join(self.tokenizer.normalise(given).split())
 
     def make_parts(self, answers: Sequence[str]) -> None:
-        self.labels = Labels.from_values(answers)
+        self.labels = Labels.from_values(answers, [label for _, label in self.examples["train"]])
         texts = [self.tokenizer(text) for text, _ in self.examples["train"]]
         counts = Counter(chain.from_iterable(texts))
         self.vocab = Vocabulary.from_counts(counts, self.tokenizer, self.min_count, self.max_vocab)

@@ -1,5 +1,6 @@
 """Sentences with a tag for each token."""
 
+import logging
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
@@ -16,6 +17,8 @@ from wordlab.text.tagged import read_tagged
 from wordlab.text.tags import OUTSIDE, TagSet
 from wordlab.text.tokenizer import Tokenizer, TokenizerKind
 from wordlab.text.vocabulary import Vocabulary
+
+log = logging.getLogger(__name__)
 
 MAX_TAGS = 2000
 
@@ -67,6 +70,7 @@ class TaggedData(ExampleData):
                 f"The training data has {len(self.tags)} kinds of tag ({', '.join(self.tags.kinds[:3])}); a "
                 f"tagger takes 2 to {MAX_TAGS}. Is data.label the right column?"
             )
+        log.info("Learning %d %s.", len(self.tags.kinds), "entity types" if self.tags.entities else "plain tags")
         tokens = Counter(token for tokens, _ in self.examples["train"] for token in tokens)
         words: Counter[str] = Counter()
         for token, count in tokens.items():

@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress, groupby
+from itertools import accumulate, compress, groupby
 from operator import itemgetter
 from pathlib import Path
 
@@ -19,10 +19,12 @@ log = logging.getLogger(__name__)
 TOKEN_NAMES = ["tokens", "token", "words", "word", "form", "text"]
 TAG_NAMES = ["ner_tags", "ner", "tags", "tag", "labels", "label", "upos", "pos_tags", "pos"]
 CONLLU = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
+LONGEST_UNBROKEN = 5000
 
 # "# sent_id = 1" is a comment. "#Paris B-LOC" and "# O" are tokens.
 _COMMENT = re.compile(r"#\s*[\w. -]+ =( |$)|# *new(doc|par)\b|# +[^\s]+ +[^\t]*\t")
 _ALL_QUOTED = re.compile(r'"[^\t]+"(\t"[^\t]+")+')
+_SENTENCE_COLUMN = re.compile(r"sent(ence)?[ _]?(#|id|idx|no|num|number)?", re.IGNORECASE)
 _CONLLU_ID = re.compile(r"\d+([-.]\d+)?")
 
 
@@ -67,10 +69,24 @@ def read_columns(
     names = names[: len(table.rows[0])]
     tokens, tags = map(table.column, _choose_columns(table, names, text, label))
     start = 0
-    for _, members in groupby(table.sentences):
+    for _, members in groupby(_sentence_keys(table, names)):
         end = start + len(list(members))
         yield f"{path}, the sentence at line {table.lines[start]}", tokens[start:end], tags[start:end]
         start = end
+
+
+def _sentence_keys(table: _Table, names: list[str]) -> Sequence[object]:
+    """For each row, something that changes where a sentence starts: at a blank line, or with a sentence column."""
+    for index, name in enumerate(names):
+        if _SENTENCE_COLUMN.fullmatch(name):
+            filled_down: Iterator[str] = accumulate(table.column(index), lambda above, cell: cell or above)
+            return list(zip(table.sentences, filled_down, strict=True))
+    if len(table.rows) > LONGEST_UNBROKEN and table.sentences[0] == table.sentences[-1]:
+        raise WordlabError(
+            f"{table.path} has {len(table.rows):,} tokens and no sentence break. Put a blank line after each "
+            "sentence, or name a column of sentence numbers `sentence_id` in a header."
+        )
+    return table.sentences
 
 
 def _read_table(path: str | Path, encoding: str) -> _Table:

@@ -4,6 +4,7 @@ import json
 import logging
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 TEXT_NAMES = ["text", "sentence", "review", "question", "content", "document", "comment", "tweet", "word"]
 LABEL_NAMES = ["label", "labels", "class", "category", "target", "sentiment", "score", "rating"]
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.00?")  # One export writes 1, the next 1.0.
 
 Column = str | int | None
 
@@ -46,6 +48,8 @@ def read_labelled(
         if isinstance(value, list | dict) or isinstance(words, list | dict):
             raise WordlabError(f"{source}, example {number}: expected one text and one label, and found a list.")
         words, name = _as_text(words), unicodedata.normalize("NFC", _as_text(value))
+        if whole := _WHOLE_NUMBER.fullmatch(name):
+            name = whole[1]
         if not name:
             raise WordlabError(f"{source}, example {number} ('{words[:40]}') has no label.")
         examples.append((words, name))
@@ -86,7 +90,7 @@ def _from_table(path: str | Path, encoding: str, text: Column, label: Column) ->
     if isinstance(text, str) or isinstance(label, str) or len(known) > 1:
         has_header = True
     else:
-        has_header = _starts_with_header(rows, label - 1 if label and 0 < label <= len(header) else None)
+        has_header = _starts_with_header(path, rows, label - 1 if label and 0 < label <= len(header) else None)
     names = header if has_header else [str(number + 1) for number in range(len(header))]
     if len(names) == 2 and text is None and label is None and not (has_header and known):
         label = _label_of_two(rows[has_header:]) + 1
@@ -100,26 +104,39 @@ def _from_table(path: str | Path, encoding: str, text: Column, label: Column) ->
             label_at + 1,
             first,
         )
-    for row in rows[has_header:]:
-        yield row[text_at], row[label_at]
+    for row in rows:
+        if not has_header or row != rows[0]:  # Files that were joined end to end repeat their header.
+            yield row[text_at], row[label_at]
 
 
 def _label_of_two(rows: list[list[str]]) -> int:
-    """Of two columns, labels are the one with numbers, or else with fewer different values."""
-    columns = [{row[at].strip() for row in rows} for at in (0, 1)]
-    return min(
-        (0, 1),
-        key=lambda at: (2 * sum(map(_is_numeric, columns[at])) <= len(columns[at]), len(columns[at]), -at),
-    )
+    """Of two columns, labels are the one with numbers, or else with fewer different values, or shorter ones."""
+
+    def rank(at: int) -> tuple[bool, int, int]:
+        values = {row[at].strip() for row in rows}
+        return 2 * sum(map(_is_numeric, values)) <= len(values), len(values), sum(map(len, values))
+
+    return min((1, 0), key=rank)
 
 
-def _starts_with_header(rows: list[list[str]], label_at: int | None) -> bool:
-    """A header's cell over the labels is neither a number nor a label that comes again."""
+def _starts_with_header(path: str | Path, rows: list[list[str]], label_at: int | None) -> bool:
+    """Whether the first row names the columns. Refuses a table that could be read either way."""
     if label_at is None and len(rows[0]) > 2:
         return not any(map(_is_numeric, rows[0]))
-    label_at = _label_of_two(rows[1:]) if label_at is None else label_at
-    first = rows[0][label_at].strip()
-    return not _is_numeric(first) and all(row[label_at].strip() != first for row in rows[1:])
+    column = _label_of_two(rows[1:] if len(rows) > 3 else rows) if label_at is None else label_at
+    first, rest = rows[0][column].strip(), Counter(row[column].strip() for row in rows if row != rows[0])
+    if _is_numeric(first) or first in rest or max(len(cell.split()) for cell in rows[0]) > 3:
+        return False
+    named = any(cell.strip().casefold() in (*TEXT_NAMES, *LABEL_NAMES) for cell in rows[0])
+    stands_out = len(rows) > 20 and min(rest.values(), default=1) > 1
+    if named or stands_out or (rest and all(map(_is_numeric, rest))):
+        return True
+    if label_at is None:
+        raise WordlabError(
+            f"{path}: the first row may be a header or an example. If it is a header, set data.label='{first}'; "
+            f"if not, set data.label={column + 1}."
+        )
+    return False
 
 
 def _is_numeric(cell: str) -> bool:

@@ -46,7 +46,8 @@ class Labels:
         self.names, self.mean, self.spread = list(names), mean, spread
 
     @classmethod
-    def from_values(cls, labels: Iterable[str]) -> Self:
+    def from_values(cls, labels: Iterable[str], learned: Sequence[str] | None = None) -> Self:
+        """`learned` are those of the labels that are not held out. They alone give the mean and spread."""
         labels = list(labels)
         names = sorted(set(labels))
         if len(names) < 2:
@@ -62,8 +63,9 @@ class Labels:
                 f"There are {len(names):,} different labels; a classifier takes up to {MAX_CLASSES:,}. "
                 "Is data.label the right column?"
             )
-        values = to_numbers(labels)
-        in_order = [names[index] for index in np.argsort(to_numbers(names), kind="stable")]
+        number = dict(zip(names, to_numbers(names).tolist(), strict=True))
+        values = np.array([number[label] for label in learned or labels])
+        in_order = sorted(names, key=number.__getitem__)
         return cls(in_order if len(names) <= MAX_CLASSES else [], float(values.mean()), float(values.std()) or 1.0)
 
     def choose_head(self, wanted: Head | Literal["auto"]) -> tuple[Head, str]:
@@ -98,5 +100,5 @@ class Labels:
 
 def _are_quantities(values: NDArray[np.float64]) -> bool:
     """Whether these different numbers measure something: some are fractions, or many are scattered."""
-    numbering = values.min() in (0, 1) and np.ptp(values) == len(values) - 1
+    numbering = values.min() in (0, 1) and np.ptp(values) < 1.1 * len(values)  # A class or two may be absent.
     return bool((values % 1).any()) or (len(values) > FEW_VALUES and not numbering)

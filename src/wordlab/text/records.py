@@ -15,6 +15,7 @@ from wordlab.text.files import find_files, format_suffix, open_text, read_lines,
 Record = dict[str, Any]
 _JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
 TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", *_JSON_SUFFIXES}
+_QUOTED_CELL = re.compile(r'(?<![^\t\r\n])"((?:[^"]|"")*+)"(?![^\t\r\n])')
 _HUB_SOURCE = re.compile(r"hf:(?P<name>[^:@]+)(?::(?P<config>[^@]+))?(?:@(?P<split>.+))?")
 
 
@@ -145,14 +146,17 @@ def find_dialect(head: list[str], suffix: str) -> dict[str, Any]:
     delimiter = max("\t,;" if suffix != ".csv" else ",\t;", key=agreement)
     if delimiter != "\t":
         return {"delimiter": delimiter, "skipinitialspace": True}
-    # Programs write TSV with no quoting, so a quote is text. Spreadsheets quote a cell as they do in CSV.
-    quoted = [cell for line in head for cell in line.rstrip("\r\n").split("\t") if '"' in cell]
-    from_spreadsheet = quoted and all(cell.startswith('"') or cell.endswith('"') for cell in quoted)
-    try:
-        list(csv.reader(head, delimiter="\t", strict=True))
-    except csv.Error:
-        from_spreadsheet = False
-    return {"delimiter": "\t", "quoting": csv.QUOTE_MINIMAL if from_spreadsheet else csv.QUOTE_NONE}
+    return {"delimiter": "\t", "quoting": csv.QUOTE_MINIMAL if _quoted_by_spreadsheet(head) else csv.QUOTE_NONE}
+
+
+def _quoted_by_spreadsheet(head: list[str]) -> bool:
+    """Programs write TSV with no quoting, so a quote is text. Spreadsheets quote whole cells, and for a reason."""
+    text = "".join(head)
+    cells, rest = _QUOTED_CELL.findall(text), _QUOTED_CELL.sub("", text)
+    if not cells or '"' in rest:
+        return False
+    escapes = any(mark in cell for cell in cells for mark in '"\t\n')
+    return escapes or not rest.strip() or all("," in cell or ";" in cell for cell in cells)
 
 
 def _table_shape(rows: list[list[str]]) -> tuple[int, int]:

@@ -1,5 +1,7 @@
 """Tagged sentences from any source, with entity tags brought to IOB2."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,7 +9,9 @@ from typing import Any
 from wordlab.errors import WordlabError
 from wordlab.text.columns import TAG_NAMES, TOKEN_NAMES, read_columns
 from wordlab.text.records import find_column, is_delimited, read_records
-from wordlab.text.tags import marks_spans, split_tag, to_iob2
+from wordlab.text.tags import OUTSIDE, marks_spans, split_tag, to_iob2
+
+_NO_TAG = re.compile(r"""^$|\s|^\[['"\d]""")
 
 
 def read_tagged(
@@ -28,27 +32,39 @@ def read_tagged(
     """
     read = read_columns if is_delimited(source) else _read_lists
     sentences = list(read(source, encoding, text, label))
-    distinct = {tag for _, _, tags in sentences for tag in tags}
-    if distinct and all(tag.isdecimal() for tag in distinct):
-        if tag_names is None or max(map(int, distinct)) >= len(tag_names):
-            raise WordlabError(
-                f"The tags in {source} are numbers up to {max(map(int, distinct))}, which do not show where "
-                "entities start. Name them all in order, as in 'data.tag_names=[O,B-PER,I-PER]'."
-            )
-        sentences = [(place, tokens, [tag_names[int(n)] for n in tags]) for place, tokens, tags in sentences]
-        distinct = {tag_names[int(number)] for number in distinct}
-
-    entities = marks_spans(distinct)
-    if misfits := {tag for tag in distinct if not tag or (entities and not split_tag(tag)[0])}:
+    names = _meanings(Counter(tag for _, _, tags in sentences for tag in tags), source, tag_names)
+    entities = marks_spans(names.values())
+    # A tag with a space or a list's bracket in it is a whole sentence's tags in one cell.
+    misfits = {tag for tag, name in names.items() if _NO_TAG.search(tag) or (entities and not split_tag(name)[0])}
+    if misfits:
         place, token, tag = next(
             (place, token, tag)
             for place, tokens, tags in sentences
             for token, tag in zip(tokens, tags, strict=True)
             if tag in misfits
         )
-        expected = "O or a tag such as B-LOC, like the others" if entities else "a tag"
-        raise WordlabError(f"{place}: '{token}' is tagged '{tag}'. Expected {expected}.")
-    return [(tokens, to_iob2(tags) if entities else tags) for _, tokens, tags in sentences]
+        expected = "O or one tag such as B-LOC" if entities else "one tag"
+        raise WordlabError(f"{place}: '{token}' is tagged '{tag}'. Expected one token with {expected}.")
+    renamed = ((tokens, list(map(names.__getitem__, tags))) for _, tokens, tags in sentences)
+    return [(tokens, to_iob2(tags) if entities else tags) for tokens, tags in renamed]
+
+
+def _meanings(counts: Counter[str], source: str | Path, tag_names: Sequence[str] | None) -> dict[str, str]:
+    """What each tag stands for: a number for its name, and a bare type among many `O`s for a token inside a span."""
+    names = {tag: tag for tag in counts}
+    if counts and all(tag.removeprefix("-").isdecimal() for tag in counts):
+        numbers = sorted(map(int, counts))
+        if tag_names is None or numbers[0] < 0 or numbers[-1] >= len(tag_names):
+            raise WordlabError(
+                f"The tags in {source} are numbers from {numbers[0]} to {numbers[-1]}, which do not show where "
+                "entities start. Number them from 0 and name them all, as in 'data.tag_names=[O,B-PER,I-PER]'."
+            )
+        names = {tag: tag_names[int(tag)] for tag in counts}
+    types = set(names.values()) - {OUTSIDE}
+    mostly_outside = counts and names[counts.most_common(1)[0][0]] == OUTSIDE
+    if mostly_outside and not any(split_tag(name)[0] for name in types):
+        return {tag: f"I-{name}" if name in types else name for tag, name in names.items()}
+    return names
 
 
 def _read_lists(

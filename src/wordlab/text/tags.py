@@ -20,16 +20,17 @@ Span = tuple[int, int, str]
 
 @lru_cache(maxsize=4096)
 def split_tag(tag: str) -> tuple[str, str]:
-    """`B-LOC` -> `("B", "LOC")`. The position is B, I, E, S, O, or empty for a tag of no scheme."""
-    if tag == OUTSIDE:
+    """`B-LOC` or `b_LOC` -> `("B", "LOC")`. The position is B, I, E, S, O, or empty for a tag of no scheme."""
+    if tag.upper() == OUTSIDE:
         return OUTSIDE, ""
-    letter, _, kind = tag.partition("-")
-    return (_POSITIONS[letter], kind) if letter in _POSITIONS else ("", tag)
+    letter, separator, kind = tag[:1], tag[1:2], tag[2:]
+    position = _POSITIONS.get(letter.upper() if separator else letter)
+    return (position, kind) if position and separator in ("", "-", "_") else ("", tag)
 
 
 def marks_spans(tags: Iterable[str]) -> bool:
     """Whether these are entity or chunk tags (most kinds have a position) and not plain ones."""
-    positions = [split_tag(tag)[0] for tag in set(tags) - {OUTSIDE}]
+    positions = [split_tag(tag)[0] for tag in set(tags) if tag.upper() != OUTSIDE]
     return 2 * sum(map(bool, positions)) > len(positions)
 
 

@@ -37,7 +37,7 @@ class Classification(Task):
         self.regression = model.head == "regression"
         self.monitor, self.mode = ("valid/rmse", "min") if self.regression else ("valid/accuracy", "max")
         if folder:
-            log.info("Using the %s head: %s.", model.head, model.head_reason)
+            log.info("Using the %s head: %s. model.head chooses another.", model.head, model.head_reason)
 
     def default_epochs(self) -> int:
         """Ten, or for small data as many as make 400 steps, up to 100."""

@@ -26,7 +26,7 @@ class Tagger(Model):
     Args:
         vectors: Word vectors to start from: a run or a vector file.
         freeze: Whether those vectors stay as they are.
-        dim: Size of a word vector, if none are given.
+        dim: Size of a word vector, if none are given. Default: 64.
         spelling_dim: Size of the vector that sums a token's shape and affixes. 0 leaves them out.
         crf: Whether whole tag sequences are scored, with a learned score for each pair of adjacent tags.
         dropout: Dropout on token vectors and hidden layers.
@@ -56,7 +56,7 @@ class Tagger(Model):
         *,
         vectors: Vectors | None = None,
         freeze: bool = False,
-        dim: PositiveInt = 64,
+        dim: PositiveInt | None = None,
         spelling_dim: NonNegativeInt = 60,
         crf: bool = True,
         dropout: Fraction = 0.45,
@@ -65,7 +65,13 @@ class Tagger(Model):
         super().__init__()
         self.tags, self.dropout = tags, dropout
         self.embedding = TokenEmbedding(
-            vocab, spelling, vectors, freeze=freeze, word_dim=dim, spelling_dim=spelling_dim, word_dropout=word_dropout
+            vocab,
+            spelling,
+            vectors,
+            freeze=freeze,
+            word_dim=dim or 64,
+            spelling_dim=spelling_dim,
+            word_dropout=word_dropout,
         )
         self.register_buffer("allowed", torch.from_numpy(tags.allowed_transitions()), persistent=False)
         self.crf = CRF(self.allowed) if crf else None
@@ -74,6 +80,8 @@ class Tagger(Model):
     def check_settings(cls, settings: Mapping[str, Any]) -> None:
         if settings.get("freeze") and not settings.get("vectors"):
             raise WordlabError("model.freeze=true needs vectors to freeze: set model.vectors.")
+        if settings.get("dim") and settings.get("vectors"):
+            raise WordlabError("model.vectors bring their own size: leave model.dim out.")
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
         """(batch, time, embedding.size) token vectors and (batch,) lengths -> (batch, time, tags) scores."""

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from wordlab.data.lengths import batches_by_length
+from wordlab.errors import WordlabError
 from wordlab.tasks.tagging.tokens import Sentences, Tokens
 from wordlab.text.tags import find_spans
 from wordlab.text.tokenizer import Tokenizer
@@ -66,6 +67,8 @@ class TagPredictor:
     @torch.inference_mode()
     def tag_tokens(self, sentences: Sequence[Sequence[str]]) -> list[list[str]]:
         """The tags of sentences that are lists of tokens."""
+        if any(isinstance(sentence, str) for sentence in sentences):
+            raise WordlabError("tag_tokens takes lists of tokens, as in [['New', 'York']]. For text, use tag.")
         encoded = Sentences(sentences, self.model.embedding)
         device = self.model.allowed.device
         vectors = self.model.embedding(Tokens(*(table.to(device) for table in encoded.types)))
