@@ -1,5 +1,6 @@
 """Phrase detection, loading and analogy scoring beside gensim's. Imports and compilation are not timed."""
 
+import gc
 import os
 import shutil
 import time
@@ -11,6 +12,8 @@ from benchmarks.measure import report
 
 
 def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    gc.collect()  # so that no job pays for walking what the imports and the jobs before it left behind
+    gc.freeze()
     started = time.perf_counter()
     return work(), time.perf_counter() - started
 

@@ -198,7 +198,7 @@ def _loss(pairs: int, scratch: Scratch) -> float:
         for lane in range(LANES):
             score += scratch.folded[pair * LANES + lane]
         against = -score if scratch.errors[pair] else score
-        loss += (against + abs(against)) / 2 + math.log1p(math.exp(-abs(against)))
+        loss += max(float(against), 0.0) + math.log1p(math.exp(-abs(against)))
     return loss
 
 

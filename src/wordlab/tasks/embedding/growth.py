@@ -33,6 +33,5 @@ class Anchor:
         table.data[self.places] = self.held
 
     def pull(self) -> None:
-        """Takes back the part of each row's move, since the last call, that it was not free to make."""
-        self.held.lerp_(self.table.data[self.places].cpu(), self.freedom)
-        self.table.data[self.places] = self.held.to(self.table.device)
+        """Takes back the part of each row's distance from its old place that it was not free to go."""
+        self.table.data[self.places] = self.held.lerp(self.table.data[self.places].cpu(), self.freedom).to(self.table)

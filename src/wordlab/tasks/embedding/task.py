@@ -88,17 +88,12 @@ class Embedding(Task):
     def on_train_start(self) -> None:
         if self.kernel:
             self.kernel.prepare(self.trainer.optimizers[0])
-        for anchor, resumed in zip(self.model.anchors, self.carried or (), strict=False):
-            anchor.held = resumed.cpu()
-        self.carried = tuple(anchor.held for anchor in self.model.anchors)
 
     def on_train_batch_end(self, outputs: Any, batch: Any, index: int) -> None:
         super().on_train_batch_end(outputs, batch, index)
-        if index + 1 == self.trainer.num_training_batches:
+        cut_short = self.trainer.should_stop or self.global_step == self.trainer.max_steps
+        if cut_short or index + 1 == self.trainer.num_training_batches:
             self.model.pull_anchors()
-
-    def on_train_end(self) -> None:
-        self.model.pull_anchors()
 
     def training_step(self, batch: Any, index: int) -> Tensor | None:
         if self.kernel is None:
