@@ -10,6 +10,7 @@ from wordlab.errors import WordlabError
 from wordlab.nn.attention import AdditiveAttention, DotAttention
 from wordlab.nn.cells import find_cell
 from wordlab.nn.dropout import dropout
+from wordlab.nn.linear import Linear
 from wordlab.nn.output import OutputLayer
 from wordlab.nn.precision import working_dtype
 from wordlab.nn.recurrent import Recurrent
@@ -76,9 +77,9 @@ class Seq2Seq(TranslationModel):
         self.decoder = Recurrent(cell, dim, dim, layers=layers, dropout=dropout) if separate else self.encoder
         self.encoder_norm = nn.LayerNorm(dim) if residual and attention != "none" else None
         self.decoder_norm = nn.LayerNorm(dim) if residual else None
-        self.summary = nn.Linear(dim, dim) if feed_summary else None
+        self.summary = Linear(dim, dim) if feed_summary else None
         self.attention = None if attention == "none" else ATTENTION[attention](dim)
-        self.readout = nn.Linear(2 * dim if self.attention else dim, dim)
+        self.readout = Linear(2 * dim if self.attention else dim, dim)
         self.readout_norm = nn.LayerNorm(dim)
         self.output = OutputLayer(dim, len(target), tied=self.target_vectors if tied else None)
         self.target_vectors.requires_grad_(tied or feed_previous)

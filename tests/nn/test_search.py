@@ -3,7 +3,7 @@ from itertools import product
 import pytest
 import torch
 
-from wordlab.nn.search import beam_search, largest
+from wordlab.nn.search import beam_search
 
 END, WORDS = 0, 4
 
@@ -65,10 +65,21 @@ def test_inputs_do_not_affect_each_other():
         assert len(alone[0]) == 3
 
 
-@pytest.mark.parametrize("columns", [7, 640, 671, 4003])
-def test_largest_equals_topk(columns):
-    values = torch.randn(40, columns, generator=torch.Generator().manual_seed(columns))
-    values[0] = torch.arange(columns)  # the best lie in the columns left over
-    values[1, :: max(columns // 32, 1)] += 9  # the best all lie in one block
-    for ours, theirs in zip(largest(values, 5), values.topk(5), strict=True):
-        assert torch.equal(ours, theirs)
+@pytest.mark.parametrize("words", [7, 128, 191])
+def test_a_narrow_beam_equals_plain_beam_search(words):
+    table = (3 * torch.randn(words, words, generator=torch.Generator().manual_seed(words))).log_softmax(-1)
+    table[:, -1] += 3  # the last id, which no full group holds, is often among the best
+    table[:, END] += 3
+    live, done = [([END], 0.0)], []
+    while live:
+        options = [
+            ([*ids, word], total + gain)
+            for ids, total in live
+            for word, gain in enumerate(table[ids[-1]].tolist())
+            if (len(ids) > 1 if word == END else len(ids) <= 6)
+        ]
+        best = sorted(options, key=lambda option: -option[1])[: 4 - len(done)]
+        done += [ids[1:-1] for ids, _ in best if ids[-1] == END]
+        live = [option for option in best if option[0][-1] != END]
+    (found,) = beam_search(lambda ids, _: (table[ids], ()), (), torch.tensor([6]), end=END, beam=4, length_penalty=1)
+    assert sorted(ids for ids, _ in found) == sorted(done)

@@ -12,6 +12,7 @@ import wordlab
 from wordlab.data.padding import pad
 from wordlab.metrics.translation import tokenizer_for, translation_scores
 from wordlab.nn.output import OutputLayer
+from wordlab.reports.panels import read_panels
 from wordlab.sample.pairs import pair_lines
 from wordlab.tasks.translation.model import Decoded, TranslationModel
 from wordlab.text.lexicon import END, Lexicon
@@ -46,7 +47,9 @@ def test_it_learns_the_sample_and_records_scores_samples_and_attention(run, tran
     assert metrics["train/pairs"] + metrics["valid/pairs"] + metrics["test/pairs"] == 600
     samples = json.loads((run.folder / "tables/test_translations.json").read_text())
     assert [row["translation"] for row in samples] == translator.translate(row["source"] for row in samples)
-    assert (run.folder / "figures/attention.png").read_bytes().startswith(b"\x89PNG")
+    targets, sources, weights = read_panels(run.folder)["attention"]["grids"][0]
+    assert [len(row) for row in weights] == [len(sources)] * len(targets)
+    assert [sum(row) for row in weights] == pytest.approx([1] * len(targets), abs=0.02)
     assert sum(map(str.__eq__, translator.translate(SOURCES), TARGETS)) >= 18
 
 
@@ -90,7 +93,7 @@ def test_one_output_line_for_each_input_line_in_order(run, translator, cli):
     output = cli("translate", run, stdin="\n".join(lines)).stdout.split("\n")
     each = translator.translate(SOURCES)
     assert output[:5] == [each[0], "", "", each[1], " ".join(each * 20)]
-    assert output[6:] == [each[2], ""]
+    assert output[5:] == ["猫" * 500, each[2], ""]
 
 
 def test_n_best_lists_different_translations_with_true_scores(run, translator, cli):
@@ -123,6 +126,9 @@ def test_the_classic_recipe_on_words_survives_a_move_and_the_loss_of_its_data():
     Path("train.de").unlink()
     assert wordlab.load("moved").translate(SOURCES) == before
     assert run.metrics["test/chrf"] > 50
+    write("test.en.txt", TARGETS), write("test.de.txt", SOURCES)
+    with pytest.raises(wordlab.WordlabError, match="from en to de"):
+        wordlab.evaluate("moved", ["data.test=[test.en.txt,test.de.txt]", "data.text=null", "data.label=null"])
     assert wordlab.load("moved").align(SOURCES[0]) is None
 
 

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wordlab.errors import WordlabError
-from wordlab.text.lexicon import END, UNKNOWN, Lexicon, Subwords, Words
+from wordlab.text.lexicon import END, UNKNOWN, Lexicon, Subwords, Words, tidy
+from wordlab.text.sentences import split_sentences
 from wordlab.text.tokenizer import Tokenizer
 
 TEXTS = [
@@ -49,24 +50,39 @@ def test_a_vocabulary_smaller_than_the_alphabet_is_refused():
     assert len(Subwords.learn(["abcd"], 7, lowercase=False)) == 7
 
 
-def test_a_long_text_is_cut_at_sentence_ends_then_between_words():
-    subwords = Subwords.learn(["a b c. 3.5 好。"], 11, lowercase=False)  # single characters only
+def test_a_line_is_cut_into_parts_like_those_in_training():
+    subwords = Subwords.learn(["A b!"], 6, lowercase=False)  # single characters only
     subwords.longest = 7
 
     def cut(text):
-        return [subwords.decode(ids) for ids in subwords.segments(subwords.encode([text])[0])]
+        return [subwords.decode(ids) for ids in subwords.segments(text)]
 
-    assert cut("a. b.") == ["a. b."]
-    assert cut("a b. 3.5 c. a") == ["a b.", "3.5 c.", "a"]
-    assert cut("好好。好好好。好") == ["好好。", "好好好。", "好"]
-    assert cut("ab ab ab ab") == ["ab ab", "ab ab"]
+    assert cut("A! A!") == ["A!", "A!"]
+    assert cut("Ab Ab Ab Ab") == ["Ab Ab", "Ab Ab"]
+    subwords.paragraphs = True
+    assert cut("A! A!") == ["A! A!"]
+    assert cut("A! A! A!") == ["A!", "A!", "A!"]
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Ein Hund läuft. |Eine Frau singt.",
+        "Dr. Weber kam z. B. am 3. Mai bzw. Juni. |Er zahlte 3.50 Euro.",
+        'Mrs. Li said "Stop!" |"Why?" he asked.',
+        "« Salut ! » |Ça va ?",
+        "好。|「猫？」|好",
+    ],
+)
+def test_sentences_end_at_punctuation_but_not_at_abbreviations(marked):
+    assert split_sentences(marked.replace("|", "")) == [part.strip() for part in marked.split("|")]
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)
 @given(st.text("adog .!猫。", max_size=80), st.integers(1, 12))
 def test_segments_lose_nothing_and_none_is_too_long(lexicon, text, longest):
     lexicon.longest = longest
-    ids = lexicon.encode([text])[0]
-    segments = lexicon.segments(ids)
+    ids = [index for ids in lexicon.encode(split_sentences(tidy(text))) for index in ids]
+    segments = lexicon.segments(text)
     assert [index for segment in segments for index in segment] == ids
     assert all(1 <= len(segment) <= longest for segment in segments)

@@ -26,6 +26,8 @@ def read(tmp_path):
         {"a.tsv": TSV},
         {"a.txt": TSV.replace("\n", " \r\n\r\n").encode("utf-16")},
         {"a.tsv": "de\ten\n" + TSV},
+        {"a.tsv": "target_text\tsource_text\n" + "\n".join(map("\t".join, SWAPPED))},
+        {"a.de": "\r".join(de for de, _ in PAIRS), "a.en": "\r".join(en for _, en in PAIRS)},
         {"a.tsv": "My sentences\nGerman\tEnglish\n" + TSV},
         {"a.csv": 'Target,id,Source\n"Yes, fine.",1,"Ja, gut."\nNA,2,"Er sagt ""null""."\nGreetings,3,Grüße'},
         {"a.jsonl": "\n".join(json.dumps({"translation": {"de": de, "en": en}}) for de, en in PAIRS)},
@@ -44,12 +46,18 @@ def test_columns_are_chosen_by_name_or_number(read):
     assert read({"a.tsv": TSV}, text=2) == SWAPPED
     assert read({"a.tsv": "Frage\tAntwort\n" + TSV}, label="frage") == SWAPPED
     assert read({"a.de": "Hund", "a.en": "dog"}, text="en") == [("dog", "Hund")]
+    assert read({"a.de": "Hund", "a.en": "dog"}, text=2, label="french") == [("Hund", "dog")]
     credited = {"a.txt": TSV.replace("\n", "\tCC BY\n")}
     assert read(credited, text=1, label=2) == PAIRS
     with pytest.raises(WordlabError, match=r"set data\.text .* column 3"):
         read(credited)
     with pytest.raises(WordlabError, match="from 1 to 2"):
         read({"a.tsv": TSV}, text=3)
+
+
+@pytest.mark.parametrize("pair", [("Go", "Va"), ("No", "No"), ("no", "no"), ("Hi", "Da")])
+def test_a_short_first_pair_is_no_header(read, pair):
+    assert read({"a.tsv": "\t".join(pair) + "\n" + TSV}) == [pair, *PAIRS]
 
 
 def test_stray_line_breaks_keep_pairs_aligned(read):

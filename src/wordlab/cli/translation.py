@@ -30,7 +30,10 @@ def translate(
     as_json: JsonOption = False,
 ) -> None:
     """Translate each line of a file."""
+    from wordlab.nn.memory import keep_freed_memory
+
     translator = load_for("translate", run)
+    keep_freed_memory()
     for lines in line_batches(file, encoding):
         for found in translator.n_best(lines, n_best, beam, length_penalty):
             if as_json or n_best > 1:

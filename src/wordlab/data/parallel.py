@@ -23,6 +23,7 @@ from wordlab.storage import cached_text
 from wordlab.text.lexicon import Lexicon, Subwords, Words, tidy
 from wordlab.text.pairs import Pair, read_pairs
 from wordlab.text.records import find_sources
+from wordlab.text.sentences import split_sentences
 from wordlab.text.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
@@ -48,7 +49,7 @@ class ParallelData(ExampleData):
     A held-out part has at most 2,000 source sentences, with all their translations.
 
     Args:
-        text: The source column, by name or by number from 1. Of two columns, the first by default.
+        text: A table's source column, by name or by number from 1. Of two columns, the first by default.
         label: The target column, likewise.
         tokenizer: "subwords" learns byte-pair pieces. "unicode" and "whitespace" keep whole words.
         lowercase: Whether case is dropped, in both languages and in BLEU.
@@ -81,7 +82,7 @@ class ParallelData(ExampleData):
         self.max_vocab, self.min_count, self.max_length = max_vocab, min_count, max_length
         self.bleu_tokenizer = bleu_tokenizer
         self.left_out: dict[str, int] = {}
-        self._directions: set[Pair] = set()
+        self._directions: list[Pair] = []
         self._ids: dict[Split, list[tuple[list[int], list[int]]]] = {}
 
     @classmethod
@@ -90,6 +91,8 @@ class ParallelData(ExampleData):
             raise WordlabError("data.min_count is for whole words. For subwords, set data.max_vocab.")
 
     def read_split(self, source: str | list[str]) -> list[Pair]:
+        if hasattr(self, "source"):  # a trained model's
+            self._directions.append((self.source.language, self.target.language))
         if not (pairs := read_pairs(find_sources(source), self.encoding, self.text, self.label, self._directions)):
             raise WordlabError(f"{source} holds no sentence pairs.")
         return pairs
@@ -103,7 +106,10 @@ class ParallelData(ExampleData):
     def make_parts(self, answers: Sequence[str]) -> None:
         self._drop_one_sided()
         self.source, self.target = (self._learn(texts) for texts in zip(*self.examples["train"], strict=True))
+        self.source.language, self.target.language = self._directions[0] if self._directions else ("", "")
         self._drop_long()
+        some = self.examples["train"][:: len(self.examples["train"]) // 2000 + 1]
+        self.source.paragraphs = sum(len(split_sentences(tidy(text))) > 1 for text, _ in some) > len(some) / 10
 
     def extend(self, parts: Mapping[str, Any], grow: bool) -> None:
         super().extend(parts, grow)

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from wordlab.nn.linear import Linear
+
 
 class Attention(nn.Module):
     """A weighted mean of the encoder's states. A subclass says how a query scores each of them."""
@@ -26,10 +28,11 @@ class DotAttention(Attention):
 
     def __init__(self, dim: int) -> None:
         super().__init__()
-        self.query = nn.Linear(dim, dim, bias=False)
+        self.query = Linear(dim, dim, bias=False)
 
     def scores(self, queries: Tensor, memory: Tensor) -> Tensor:
-        return self.query(queries) @ memory.mT * memory.shape[-1] ** -0.5
+        # With one query, as in search, this order of the factors is three times as fast on a CPU.
+        return (memory @ self.query(queries).mT).mT * memory.shape[-1] ** -0.5
 
 
 class AdditiveAttention(Attention):
@@ -37,9 +40,9 @@ class AdditiveAttention(Attention):
 
     def __init__(self, dim: int) -> None:
         super().__init__()
-        self.query = nn.Linear(dim, dim, bias=False)
-        self.key = nn.Linear(dim, dim)
-        self.energy = nn.Linear(dim, 1, bias=False)
+        self.query = Linear(dim, dim, bias=False)
+        self.key = Linear(dim, dim)
+        self.energy = Linear(dim, 1, bias=False)
 
     def remember(self, states: Tensor) -> Tensor:
         return torch.cat([states, self.key(states)], -1)

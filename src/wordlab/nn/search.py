@@ -12,7 +12,7 @@ State = tuple[Tensor, ...]
 Step = Callable[[Tensor, State], tuple[Tensor, State]]
 """(rows,) previous ids and the state -> (rows, vocabulary) log-probabilities and the next state."""
 
-BLOCK = 32
+GROUPS = 64
 
 
 class Hypothesis(NamedTuple):
@@ -58,17 +58,9 @@ def beam_search(
         if len(full := (limits[owner] == length).nonzero()[:, 0]):
             log_probs[full, :end] = log_probs[full, end + 1 :] = -torch.inf
 
-        gains, words = largest(log_probs, min(beam, log_probs.shape[1]))
-        candidates = totals.new_full((inputs, beam, words.shape[1]), -torch.inf)
-        candidates[owner, place] = totals[:, None] + gains
-        row_at = owner.new_zeros(inputs, beam)
-        row_at[owner, place] = torch.arange(len(owner), device=device)
-
-        best, chosen = candidates.flatten(1).topk(beam)
+        best, parent, word = _best_extensions(log_probs, totals, owner, place, inputs, beam)
         owner, place = ((places < width[:, None]) & best.isfinite()).nonzero(as_tuple=True)
-        totals, chosen = best[owner, place], chosen[owner, place]
-        parent = row_at[owner, chosen // words.shape[1]]
-        word = words[parent, chosen % words.shape[1]]
+        totals, parent, word = best[owner, place], parent[owner, place], word[owner, place]
 
         if (ended := word == end).any():
             rows = owner[ended].tolist(), history[parent[ended], 1:].tolist(), totals[ended].tolist()
@@ -83,19 +75,27 @@ def beam_search(
     return finished
 
 
-def largest(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """`values.topk(count)` for a wide matrix, several times faster on a CPU.
+def _best_extensions(
+    log_probs: Tensor, totals: Tensor, owner: Tensor, place: Tensor, inputs: int, beam: int
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The totals, rows and next ids of each input's likeliest extensions, all (inputs, beam), best first.
 
-    The largest values lie in the blocks of columns with the largest maxima, and a maximum is vectorised.
+    `topk` over the whole vocabulary would cost more than the model. Instead the ids are dealt into groups:
+    the best extensions lie in the groups with the largest maxima, and a maximum is vectorised.
     """
-    rows, columns = values.shape
-    blocks = columns // BLOCK
-    if values.device.type != "cpu" or blocks < 4 * count:
-        return values.topk(count)
-    # Block b holds the columns b, b + blocks, b + 2 blocks...; the few left over always take part.
-    whole = blocks * BLOCK
-    best_blocks = values[:, :whole].view(rows, BLOCK, blocks).amax(1).topk(count).indices
-    members = (best_blocks[..., None] + torch.arange(0, whole, blocks)).flatten(1)
-    members = torch.cat([members, torch.arange(whole, columns).expand(rows, -1)], 1)
-    best, at = values.gather(1, members).topk(count)
-    return best, members.gather(1, at)
+    rows, words = log_probs.shape
+    groups = min(GROUPS, words)  # id i is in group i % groups
+    dealt = words - words % groups
+    maxima = log_probs[:, :dealt].view(rows, -1, groups).amax(1)
+    maxima[:, : words - dealt].clamp_(min=log_probs[:, dealt:])
+
+    grid, row_at = totals.new_full((inputs, beam, groups), -torch.inf), owner.new_zeros(inputs, beam)
+    grid[owner, place], row_at[owner, place] = maxima + totals[:, None], torch.arange(rows, device=owner.device)
+    peaks, chosen = grid.flatten(1).topk(beam)
+
+    parents = row_at.gather(1, chosen // groups)[..., None]
+    members = (chosen % groups)[..., None] + torch.arange(0, words, groups, device=owner.device)
+    scores = totals[parents] + log_probs.take(parents * words + members.clamp(max=words - 1))
+    scores.masked_fill_((members >= words) | ~peaks.isfinite()[..., None], -torch.inf)
+    best, at = scores.flatten(1).topk(beam)
+    return best, parents[..., 0].gather(1, at // members.shape[-1]), members.flatten(1).gather(1, at)

@@ -11,6 +11,7 @@ import sentencepiece
 
 from wordlab.errors import WordlabError
 from wordlab.storage import read_json, write_json
+from wordlab.text.sentences import split_sentences
 from wordlab.text.tokenizer import Tokenizer
 from wordlab.text.vocabulary import Vocabulary
 
@@ -18,7 +19,7 @@ END = 0
 """Closes every sentence. It also starts the decoder, and pads batches."""
 UNKNOWN = 1
 UNKNOWN_TEXT = "<unk>"
-SENTENCE_ENDS = (".", "!", "?", "…", "。", "！", "？", "।", "؟")
+LEARNED = ("language", "longest", "paragraphs")
 
 
 def tidy(text: str, lowercase: bool = False) -> str:
@@ -32,13 +33,17 @@ class Lexicon:
     Attributes:
         pieces: The text of each id.
         lowercase: Whether case is dropped.
-        longest: The most pieces in a sentence that the model was trained on.
+        language: What the training data called this side, if anything.
+        longest: The most pieces in a line that the model was trained on.
+        paragraphs: Whether those lines often held several sentences.
     """
 
     def __init__(self, pieces: Sequence[str], lowercase: bool) -> None:
         self.pieces = ["", f" {UNKNOWN_TEXT}", *pieces]
         self.lowercase = lowercase
+        self.language = ""
         self.longest = 1
+        self.paragraphs = False
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -50,27 +55,23 @@ class Lexicon:
     def decode(self, ids: Sequence[int]) -> str:
         return " ".join("".join([self.pieces[index] for index in ids]).split())
 
-    def segments(self, ids: list[int]) -> list[list[int]]:
-        """A text whole if the model has seen any as long, else sentence by sentence. None is too long."""
-        if len(ids) <= self.longest:
-            return [ids] if ids else []
-        segments, start, word = [], 0, 0
-        for at in range(1, len(ids)):
-            if self.pieces[ids[at]].startswith(" "):
-                word = at
-            before = self.pieces[ids[at - 1]]
-            # A full stop from ASCII needs a space after it: "3.14" goes on.
-            if before.endswith(SENTENCE_ENDS) and (word == at or not before[-1].isascii()):
-                word = at
-            elif at - start < self.longest:
-                continue
-            end = word if word > start else at
-            segments.append(ids[start:end])
-            start = end
-        return [*segments, ids[start:]]
+    def segments(self, text: str) -> list[list[int]]:
+        """A line's ids, cut into parts like those the model was trained on: it would skip the rest."""
+        if self.paragraphs and len(whole := self.encode([text])[0]) <= self.longest:
+            return [whole] if whole else []
+        segments = []
+        for ids in self.encode(split_sentences(tidy(text))):
+            start = 0
+            while start < len(ids):
+                end = start + self.longest
+                if end < len(ids):
+                    end = next((at for at in range(end, start, -1) if self.pieces[ids[at]].startswith(" ")), end)
+                segments.append(ids[start:end])
+                start = end
+        return segments
 
     def save(self, folder: Path) -> None:
-        write_json(folder / "lexicon.json", self._description() | {"longest": self.longest})
+        write_json(folder / "lexicon.json", self._description() | {name: getattr(self, name) for name in LEARNED})
 
     def _description(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -83,7 +84,7 @@ class Lexicon:
             lexicon = Words(Vocabulary.load(folder))
         else:
             lexicon = Subwords((folder / "sentencepiece.model").read_bytes(), saved["lowercase"])
-        lexicon.longest = saved["longest"]
+        vars(lexicon).update({name: saved[name] for name in LEARNED})
         return lexicon
 
 
@@ -121,7 +122,7 @@ class Subwords(Lexicon):
         return cls(model.getvalue(), lowercase)
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        return self.processor.encode([tidy(text, self.lowercase) for text in texts], num_threads=1)
+        return [self.processor.encode(tidy(text, self.lowercase)) for text in texts]
 
     def save(self, folder: Path) -> None:
         super().save(folder)

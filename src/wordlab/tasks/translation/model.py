@@ -1,7 +1,8 @@
 """What a translator implements. Training, scoring and search come with it."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
+from annotated_types import Le
 from torch import Tensor
 
 from wordlab.nn.output import OutputLayer
@@ -12,6 +13,8 @@ from wordlab.text.lexicon import Lexicon
 
 if TYPE_CHECKING:
     from wordlab.tasks.translation.predictor import Translator
+
+MAX_BEAM, MAX_PENALTY = 1000, 10
 
 
 class Decoded(NamedTuple):
@@ -32,6 +35,8 @@ class TranslationModel(Model):
     """
 
     task = "translation"
+    other_rates: ClassVar[dict[str, float]] = {"sgd": 1.0}
+    scoring_settings = ("beam", "length_penalty")
     defaults: ClassVar[dict[str, Any]] = {
         "data": "parallel",
         "optimizer": "adamw",
@@ -53,8 +58,8 @@ class TranslationModel(Model):
         target: Lexicon,
         *,
         smoothing: Fraction = 0.15,
-        beam: PositiveInt = 5,
-        length_penalty: NonNegativeFloat = 1.0,
+        beam: Annotated[PositiveInt, Le(MAX_BEAM)] = 5,
+        length_penalty: Annotated[NonNegativeFloat, Le(MAX_PENALTY)] = 1.0,
     ) -> None:
         super().__init__()
         self.source, self.target = source, target

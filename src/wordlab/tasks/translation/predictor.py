@@ -13,10 +13,9 @@ from wordlab.data.padding import pad
 from wordlab.errors import WordlabError
 from wordlab.nn.precision import full_precision
 from wordlab.nn.search import Hypothesis, State, beam_search, normalised
-from wordlab.tasks.translation.model import TranslationModel
-from wordlab.text.lexicon import END
+from wordlab.tasks.translation.model import MAX_BEAM, MAX_PENALTY, TranslationModel
+from wordlab.text.lexicon import END, UNKNOWN, Lexicon, tidy
 
-MAX_BEAM = 1000
 SEARCH_TOKENS = 16_000  # Source pieces times the beam, in one search.
 
 
@@ -65,13 +64,20 @@ class Translator:
         penalty = self.model.length_penalty if length_penalty is None else length_penalty
         if not (1 <= n <= MAX_BEAM and 1 <= beam <= MAX_BEAM):
             raise WordlabError(f"The beam and the number of translations must be from 1 to {MAX_BEAM}.")
-        if not 0 <= penalty <= 10:
-            raise WordlabError("The length penalty must be from 0 to 10.")
-        source = self.model.source
+        if not 0 <= penalty <= MAX_PENALTY:
+            raise WordlabError(f"The length penalty must be from 0 to {MAX_PENALTY}.")
         texts = [texts] if isinstance(texts, str) else list(texts)
-        lines = [source.segments(ids) for ids in source.encode(texts)]
+        lines = [self._segments(text) for text in texts]
         found = iter(self._search([segment for line in lines for segment in line], max(beam, n), penalty))
-        return [self._join(list(islice(found, len(line))), n, penalty) for line in lines]
+        return [
+            self._join(list(islice(found, len(line))), n, penalty) if line else [Translation(tidy(text), 0.0, 0.0)]
+            for text, line in zip(texts, lines, strict=True)
+        ]
+
+    def _segments(self, text: str) -> list[list[int]]:
+        """No segments for a line in which the model knows nothing, such as an emoji. That is copied, not invented."""
+        segments, pieces = self.model.source.segments(text), self.model.source.pieces
+        return segments if any(index != UNKNOWN and pieces[index] != " " for ids in segments for index in ids) else []
 
     @torch.no_grad()
     def align(self, text: str) -> Alignment | None:
@@ -85,8 +91,8 @@ class Translator:
         if weights is None:
             return None
         return Alignment(
-            [model.source.pieces[index] for index in [*source, END]],
-            [model.target.pieces[index] for index in [*target, END]],
+            _labels(model.source, source),
+            _labels(model.target, target),
             weights[0].cpu().numpy(),
         )
 
@@ -128,3 +134,7 @@ class Translator:
                 for a, b in pairs[:n]
             ]
         return line
+
+
+def _labels(lexicon: Lexicon, ids: list[int]) -> list[str]:
+    return [*(lexicon.pieces[index].strip() or "·" for index in ids), "¶"]

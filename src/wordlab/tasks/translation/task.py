@@ -16,7 +16,7 @@ from wordlab.tasks.translation.panels import log_test
 from wordlab.tasks.translation.predictor import Translator
 from wordlab.text.lexicon import END
 
-SAMPLES, PICTURES = 20, 3
+SAMPLES, COLUMNS = 20, ["source", "reference", "translation"]
 SCORED_STEPS = 64  # Attention's memory grows with source times target, and no test pair is too long to score.
 
 
@@ -69,21 +69,10 @@ class TranslationTask(Task):
         scores = translation_scores(translations, references, tokenizer, self.model.target.lowercase)
         tokens = sum(result.tokens for result in results)
         loss = -sum(result.log_prob for result in results) / tokens
-        if self.folder:
-            self._log_samples(rows[:: math.ceil(len(rows) / SAMPLES)], split)
-            if split == "test":
-                log_test(self, rows, tokenizer)
+        self.log_table(f"{split}_translations", COLUMNS, rows[:: math.ceil(len(rows) / SAMPLES)])
+        if split == "test" and self.folder:
+            log_test(self, rows, tokenizer)
         return scores | {"perplexity": math.exp(min(loss, 700)), "tokens": tokens, "pairs": len(rows)}
-
-    def _log_samples(self, rows: list[tuple[str, str, str]], split: Split) -> None:
-        from wordlab.tasks.translation.figures import attention_figure
-
-        self.log_table(f"{split}_translations", ["source", "reference", "translation"], rows)
-        # Drawing takes as long as translating a small split, so validation draws only if no test will.
-        if split == "test" or "test" not in self.data.examples:
-            readable = sorted((source for source, _, _ in rows if source), key=lambda text: abs(len(text) - 60))
-            if maps := list(filter(None, map(Translator(self.model).align, readable[:PICTURES]))):
-                self.log_figure("attention", attention_figure(maps))
 
 
 def _teacher_forcing(batch: PairBatch) -> tuple[Tensor, Tensor]:
