@@ -3,6 +3,7 @@
 import argparse
 import csv
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -27,7 +28,13 @@ FASTTEXT_RATES = [0.1, 0.5]  # its default, and a tuned one
 def run(data: Path, scratch: Path, threads: int, options: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks classification")
     parser.add_argument("--vectors", type=Path, help="a run or a vector file; without it VADER is left out")
-    vectors = parser.parse_args(options).vectors
+    parser.add_argument("--folds", type=int, help="instead, cross-validate on TREC's training questions")
+    arguments = parser.parse_args(options)
+    vectors = arguments.vectors
+    if arguments.folds:
+        examples = read_examples(data / "trec" / "TREC.train", "latin-1")
+        report(f"TREC, {arguments.folds} folds", cross_validate(examples, arguments.folds, scratch, threads))
+        return
     for name, (encoding, files) in SETS.items():
         splits = {split: read_examples(data / file, encoding) for split, file in files.items()}
         report(name, compare_with_fasttext(splits, scratch / name, threads))
@@ -73,6 +80,20 @@ def compare_with_fasttext(
         | {"Peak MB": whole.megabytes, "Texts/s": rate}
         for name, (whole, accuracy, seconds, rate) in results.items()
     ]
+
+
+def cross_validate(examples: list[tuple[str, str]], folds: int, folder: Path, threads: int) -> list[dict[str, object]]:
+    """TREC's 500 test questions are too few to tell close systems apart."""
+    order, accuracies = np.random.default_rng(0).permutation(len(examples)), defaultdict(list)
+    for fold in range(folds):
+        test = set(order[fold::folds].tolist())
+        splits = {
+            "train": [example for at, example in enumerate(examples) if at not in test],
+            "test": [example for at, example in enumerate(examples) if at in test],
+        }
+        for row in compare_with_fasttext(splits, folder / str(fold), threads):
+            accuracies[row["System"]].append(row["Accuracy"])
+    return [{"System": name, "Accuracy": float(np.mean(values))} for name, values in accuracies.items()]
 
 
 def compare_with_least_squares(lexicon: Path, source: Path, folder: Path) -> Sequence[dict[str, object]]:
