@@ -50,7 +50,8 @@ class Cell(nn.Module):
         """(time, batch, inputs) -> (time, batch, hidden) outputs, and each sequence's last state."""
         # Looked up by `step`, so that a subclass which changes the step loses the loop that would ignore it.
         fused = FUSED_LOOPS.get(type(self).step)
-        if fused and len(inputs) > 1:
+        # For a single step, setting the loop up pays only with an LSTM and as many rows as a beam search has.
+        if fused and (len(inputs) > 1 or (fused is _fused_lstm and inputs.shape[1] >= 256)):
             return fused(self, inputs, state, weight, lengths)
         if len(inputs) > 1:  # Cast once for all steps. Across single steps, autocast's own cache does that.
             weight = weight.to(working_dtype(weight))
