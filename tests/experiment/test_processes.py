@@ -36,6 +36,10 @@ def test_a_sweep_of_two_process_jobs_runs_each_job_once():
         assert_scored_as_by_one_process(job.run.folder)
 
 
+def test_word_vectors_on_their_torch_loss():
+    assert_scored_as_by_one_process(wordlab.train(["model=cbow", "model.objective=softmax", *SHORT]).folder)
+
+
 def test_five_examples_on_two_processes_are_each_counted_once():
     Path("five.tsv").write_text("".join(f"{'wort ' * n}\t{'word ' * n}\n" for n in (1, 2, 3, 90, 900)))
     run = wordlab.train(

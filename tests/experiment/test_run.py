@@ -114,6 +114,7 @@ def test_each_job_of_a_sweep_has_its_own_folder_and_wandb_run(cli):
     result = cli("train", "-m", "model=skipgram,cbow", "optimizer.lr=100,0.03", "trainer.max_epochs=1", "run_dir=grid")
     assert result.exit_code == 1
     assert result.stdout.count("failed") == 2
+    assert "Traceback" not in result.stderr
     assert result.stderr.index("Job 0 failed: Training diverged") < result.stderr.index("Job 1:")
     runs = [next(r.run for r in wandb_records(Path("grid", job)) if r.HasField("run")) for job in "13"]
     assert runs[0].run_id != runs[1].run_id

@@ -98,9 +98,14 @@ class Wandb(Csv):
             )
         except wandb.Error as error:
             raise WordlabError(f"W&B could not start: {error}") from None
-        with run, super().open(folder, config, scores) as history:
-            yield [WandbLogger(experiment=run), *history]
+        failed = True
+        try:  # not `with run`, which prints a traceback for every fault
+            with super().open(folder, config, scores) as history:
+                yield [WandbLogger(experiment=run), *history]
             run.summary.update(dict(scores))
+            failed = False
+        finally:
+            run.finish(exit_code=int(failed))
 
 
 def _shareable(value: Any) -> Any:

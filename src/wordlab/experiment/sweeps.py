@@ -121,6 +121,7 @@ def _run_job(parent: int, threads: int | None, composed: DictConfig) -> Job:
     stop, elsewhere = folder.parent / STOP_FILE, os.getpid() != parent
     if elsewhere:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # an idle worker that died would take its pool with it
+        os.environ["TTY_COMPATIBLE"] = "0"  # jobs that share a terminal cannot each draw a progress bar
     try:
         if not stop.exists():
             with stopped_by(stop) if elsewhere else nullcontext():

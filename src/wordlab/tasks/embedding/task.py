@@ -56,6 +56,7 @@ class Embedding(Task):
         log.info(f"{self.model.name} trains on its torch loss, which is slower, because {obstacle}.")
         optimizer = self.config["optimizer"]["name"]
         sparse = optimizer in ("sgd", "adagrad", "sparseadam") and not self._extras(["initial_accumulator_value"])
+        sparse &= world_size() == 1  # DDP would demand a sparse gradient even of a table that is used whole
         for module in self.model.modules():
             if isinstance(module, nn.Embedding):
                 module.sparse = sparse
