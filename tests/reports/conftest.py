@@ -52,7 +52,7 @@ def write_run():
             section, _, name = key.rpartition("__")
             (config.setdefault(section, {}) if section else config)[name] = value
         write_json(folder / "model" / "model.json", {"task": "classification"})
-        write_json(folder / "provenance.json", {"versions": {}, "data": hashes or {}})
+        write_json(folder / "provenance.json", {"format": 1, "versions": {}, "data": hashes or {}})
         write_json(folder / "metrics.json", {"test/accuracy": right / 200, "valid/accuracy": 0.5, "train/seconds": 2.0})
         (folder / "config.yaml").write_text(yaml.safe_dump(config))
         if outcomes:

@@ -90,7 +90,7 @@ class Wandb(Csv):
         try:
             run = wandb.init(
                 name=name,
-                dir=folder,
+                dir=folder.resolve(),  # W&B's service keeps the working folder of the first run
                 config=_shareable(config),
                 reinit="create_new",
                 settings=private,

@@ -96,7 +96,7 @@ class Task(LightningModule):
             path.parent.mkdir(parents=True, exist_ok=True)
             figure.savefig(path)
             if isinstance(self.logger, WandbLogger):
-                self.logger.log_image(name, [str(path)], step=self.steps_trained)
+                self.logger.log_image(name, [str(path.resolve())], step=self.steps_trained)
 
     def log_panels(self, panels: Mapping[str, Panel]) -> None:
         """Puts panels in the report and in W&B. In the report, one replaces a table or figure of its name."""
