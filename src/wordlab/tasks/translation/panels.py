@@ -26,12 +26,8 @@ def log_test(task: Task, rows: Sequence[tuple[str, str, str]], tokenizer: str) -
     sources = sorted({row[0] for row in samples if row[0]}, key=lambda text: (abs(len(text) - READABLE_LENGTH), text))
     panels: dict[str, Panel] = {}
     if maps := list(filter(None, map(Translator(task.model).align, sources[:MAPS]))):
-        grids = [(_shown(found.target), _shown(found.source), found.weights.tolist()) for found in maps]
+        grids = [(found.target, found.source, found.weights.tolist()) for found in maps]
         note = "Where in the source the model looks as it writes each piece of the translation."
         panels["attention"] = Heatmaps("Attention", "translation", "source", grids, note=note)
     panels["test_translations"] = Table("Sample translations", ["source", "reference", "translation"], samples)
     task.log_panels(panels)
-
-
-def _shown(pieces: list[str]) -> list[str]:
-    return [piece.strip() or ("·" if piece else "¶") for piece in pieces]
