@@ -93,7 +93,9 @@ def plot_gradient_flow(models: Mapping[str, list[Flow]]) -> "Figure":
         for flow in flows:
             if flow.bound is not None:
                 bounds = torch.tensor(flow.bound).double() ** torch.arange(len(flow.norms))
-                axes.semilogy(bounds.clamp(max=1e30), ":", color=f"C{colour}", label="its Elman bound")
+                axes.semilogy(
+                    bounds.clamp(max=1e30), ":", color=f"C{colour}", label=f"bound: ${flow.bound:.2f}^{{t-k}}$"
+                )
     axes.set(xlabel="distance $t - k$ in tokens", ylabel=r"$\|\partial h_t / \partial h_k\|$")
     axes.grid(alpha=0.3)
     axes.legend()
