@@ -1,6 +1,7 @@
 """Many runs from one command, spread out by one of Hydra's launchers."""
 
 import os
+import re
 import signal
 import sys
 import traceback
@@ -24,6 +25,7 @@ from wordlab.experiment.signals import STOP_FILE, on_signal, resume_command, sto
 from wordlab.experiment.validation import complete
 from wordlab.storage import FORMAT, check_format, read_json, write_json
 
+_LAUNCHER = re.compile(r"\+*hydra[/.]launcher")
 _NO_HYDRA_FILES = ["hydra.output_subdir=null", "hydra/job_logging=none", "hydra/hydra_logging=none"]
 
 
@@ -45,34 +47,39 @@ def sweep(
     With ["resume=FOLDER"], finished jobs are skipped and the others go on.
     """
     stopped, overrides = split_resume(overrides)
-    if stopped is None:
-        source = ConfigSource(config_dir and str(config_dir), config_name)
-        with hydra_session(source) as hydra:
-            config = hydra.compose_config(source.primary, hydra_overrides(hydra, overrides, source), RunMode.MULTIRUN)
-        run_dir = config.get("run_dir")
-        folder = claim_folder(run_dir and str(run_dir), "sweep")
-        command = {"overrides": overrides, "config": [source.folder, source.name], "cwd": str(Path.cwd())}
-        write_json(folder / SWEEP_FILE, {"format": FORMAT} | command)
-        try:
-            jobs = _run_jobs(folder, overrides, source)
-            if not any(folder.glob("*/config.yaml")):
-                raise WordlabError(f"No job could start. {jobs[0].error}")
-            return jobs
-        except WordlabError:
-            if not any(folder.glob("*/config.yaml")):  # so that the same run_dir serves once the mistake is mended
-                for job in folder.glob("[0-9]*"):
-                    abandon(job, "train.log")
-                abandon(folder, SWEEP_FILE, "multirun.yaml", "trials.json")
-            raise
-    if not is_sweep(stopped):
-        raise WordlabError(f"{stopped} is not the folder of a sweep.")
-    if refused := [override for override in overrides if not override.startswith(("hydra/launcher", "hydra.launcher"))]:
+    if stopped:
+        return _resume(stopped, overrides)
+    source = ConfigSource(config_dir and str(config_dir), config_name)
+    with hydra_session(source) as hydra:
+        config = hydra.compose_config(source.primary, hydra_overrides(hydra, overrides, source), RunMode.MULTIRUN)
+    run_dir = config.get("run_dir")
+    folder = claim_folder(run_dir and str(run_dir), "sweep")
+    command = {"overrides": overrides, "config": [source.folder, source.name], "cwd": str(Path.cwd())}
+    write_json(folder / SWEEP_FILE, {"format": FORMAT} | command)
+    try:
+        jobs = _run_jobs(folder, overrides, source)
+        if not any(folder.glob("*/config.yaml")):
+            raise WordlabError(f"No job could start. {jobs[0].error}")
+        return jobs
+    except WordlabError:
+        if not any(folder.glob("*/config.yaml")):  # so that the same run_dir serves once the mistake is mended
+            for job in folder.glob("[0-9]*"):
+                abandon(job, "train.log")
+            abandon(folder, SWEEP_FILE, "multirun.yaml", "trials.json")
+        raise
+
+
+def _resume(folder: Path, overrides: list[str]) -> list[Job]:
+    """Runs the sweep's command again, with another launcher if one is given."""
+    if not is_sweep(folder):
+        raise WordlabError(f"{folder} is not the folder of a sweep.")
+    if refused := [override for override in overrides if not _LAUNCHER.match(override)]:
         raise WordlabError(f"A resumed sweep keeps its settings, so {refused[0]} cannot be given.")
-    stored, folder = check_format(read_json(stopped / SWEEP_FILE), stopped), stopped.resolve()
-    if any(override.startswith("hydra/launcher") for override in overrides):
-        stored["overrides"] = [override for override in stored["overrides"] if "launcher" not in override[:16]]
+    stored, folder = check_format(read_json(folder / SWEEP_FILE), folder), folder.resolve()
+    replaced = any(override.startswith("hydra/launcher") for override in overrides)
+    kept = [override for override in stored["overrides"] if not (replaced and _LAUNCHER.match(override))]
     with chdir(stored["cwd"]):  # the overrides name files from there
-        return _run_jobs(folder, [*stored["overrides"], *overrides], ConfigSource(*stored["config"]))
+        return _run_jobs(folder, [*kept, *overrides], ConfigSource(*stored["config"]))
 
 
 def _run_jobs(folder: Path, overrides: list[str], source: ConfigSource) -> list[Job]:

@@ -111,13 +111,11 @@ def _add_defaults(given: Config, model: Any, owners: Mapping[str, Any]) -> None:
     defaults = model.all_defaults()
     if given["trainer"].get("max_steps"):
         defaults.pop("trainer.max_epochs", None)  # or the run might end before the steps that were asked for
+    # A rate that suits one optimizer would be wrong for another.
+    replaced = [key for key in ("optimizer", "schedule") if defaults.get(key) not in (None, given[key]["name"])]
     for key, value in defaults.items():
         section, _, name = key.rpartition(".")
-        # A rate that suits one optimizer would be wrong for another.
-        replaced = section in ("optimizer", "schedule") and given[section]["name"] != defaults.get(
-            section, given[section]["name"]
-        )
-        if key not in GROUPS_A_MODEL_CHOOSES and not replaced:
+        if key not in GROUPS_A_MODEL_CHOOSES and section not in replaced:
             (given[section] if section else given).setdefault(name, value)
     if rate := model.other_rates.get(given["optimizer"]["name"]):
         given["optimizer"].setdefault("lr", rate)
