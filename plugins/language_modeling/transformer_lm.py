@@ -56,6 +56,7 @@ class TransformerLM(NeuralLanguageModel):
 
     @classmethod
     def check_settings(cls, settings: Mapping[str, Any]) -> None:
+        super().check_settings(settings)
         if not settings["vectors"]:
             _check_heads(settings["dim"] or DEFAULT_DIM, settings["heads"])
 

@@ -41,7 +41,9 @@ class OutputLayer(nn.Module):
     def log_probs(self, features: Tensor) -> Tensor:
         """(..., features) -> (..., words) log-probabilities, in full precision."""
         with full_precision(features.device):
-            return linear(features.to(self.weight.dtype), self.weight, self.bias).log_softmax(-1)
+            logits = linear(features.to(self.weight.dtype), self.weight, self.bias)
+            # In place where it can be: a beam search's logits are too large for the cache.
+            return logits.log_softmax(-1) if logits.requires_grad else torch.log_softmax(logits, -1, out=logits)
 
     @torch.no_grad()
     def score(self, features: Tensor, targets: Tensor) -> Tensor:
