@@ -78,6 +78,11 @@ class Task(LightningModule):
         """The batches of one split, or None if there is no such split."""
         return self.data.batches(split)
 
+    def trainer_options(self) -> dict[str, Any]:
+        """The arguments of the Trainer that runs this task."""
+        options = dict(self.config["trainer"])
+        return options | {"accelerator": "cpu"} if self.model.closed_form else options
+
     def default_epochs(self) -> int:
         """How long to train when the config sets no limit. A task may fit it to the size of the data."""
         return 10
