@@ -1,7 +1,6 @@
-"""`wordlab score`, `generate` and `gradient-flow`."""
+"""`wordlab score` and `generate`."""
 
 import math
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -15,7 +14,6 @@ from wordlab.cli.lines import (
     load_for,
     print_json,
 )
-from wordlab.errors import WordlabError
 from wordlab.text.files import STDIN
 
 
@@ -57,30 +55,6 @@ def generate(
     print(predictor.generate(prompt, length, temperature=temperature, top_k=top_k, top_p=top_p, seed=seed))
 
 
-def gradient_flow(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Runs of recurrent language models.")],
-    plot: Annotated[Path | None, typer.Option(help="A new .png, .svg or .pdf file to draw in.")] = None,
-    distance: Annotated[int, typer.Option(min=1, max=1000, help="How many tokens back to look.")] = 50,
-) -> None:
-    """Measure how the norm of dh_t/dh_k changes with distance, in each layer of each run."""
-    from wordlab.storage import atomic
-    from wordlab.tasks.language_modeling.gradient_flow import plot_gradient_flow
-
-    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise WordlabError(f"--plot takes a name that ends in .png, .svg or .pdf, not {plot.name}.")
-    if plot and plot.exists():
-        raise WordlabError(f"{plot} exists already. Choose another name, or remove it.")
-    models = {str(run): load_for("gradient_flow", run).gradient_flow(distance) for run in runs}
-    shown = sorted({at for at in (1, 2, 5, 10, 20) if at < distance} | {distance})
-    print("run", "layer", *shown, sep="\t")
-    for name, flows in models.items():
-        for flow in flows:
-            print(name, flow.layer, *(f"{flow.norms[at]:.2g}" for at in shown), sep="\t")
-    if plot:
-        with atomic(plot) as staging:
-            plot_gradient_flow(models).savefig(staging)
-
-
 def _for_json(value: Any) -> Any:
     """JSON has no infinity, so the scores of an impossible word are null."""
     if isinstance(value, list):
@@ -90,4 +64,4 @@ def _for_json(value: Any) -> Any:
     return value
 
 
-COMMANDS = [score, generate, gradient_flow]
+COMMANDS = [score, generate]
