@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from wordlab.data.ngram_counts import count_ngrams
 from wordlab.errors import WordlabError
 from wordlab.registry import register
 from wordlab.settings import PositiveFloat, PositiveInt
@@ -85,7 +86,7 @@ class NGram(LanguageModel):
         k: PositiveFloat = DEFAULT_K,
     ) -> None:
         super().__init__(vocab)
-        self.smoothing, self.k = smoothing, k
+        self.order, self.smoothing, self.k = order, smoothing, k
         self.tables: Any = nn.ModuleList(Table(len(self.symbols)) for _ in range(order))
 
     @classmethod
@@ -94,13 +95,20 @@ class NGram(LanguageModel):
             raise WordlabError("model.k belongs to add-k smoothing. Add model.smoothing=add_k.")
 
     def learn(self, data: Any, fit: Callable[..., None]) -> None:
-        keys, counts = self._count(self.symbols.convert(data.tokens("train")[:]).numpy())
-        contexts = 1
-        for table, own_keys, own_counts in zip(self.tables, keys, counts, strict=True):
-            shares, backoffs = self._estimate(own_keys // len(self.symbols), own_counts, contexts)
-            table.keys = torch.from_numpy(own_keys)
-            table.shares, table.backoffs = torch.tensor(shares).float(), torch.tensor(backoffs).float()
-            contexts = len(own_keys)
+        text, size = data.tokens("train"), len(self.symbols)
+        grams = count_ngrams(
+            lambda span: self.symbols.convert(text[span]).numpy(), len(text), size, self.symbols.line_end, self.order
+        )
+        for table in reversed(self.tables):  # Longest first, so that each length's counts are dropped in turn.
+            own = grams.pop()
+            contexts = len(grams[-1].keys) if grams else 1
+            if grams and self.smoothing == "kneser_ney":
+                # A shorter n-gram counts once for each word seen before it. At a line's start there is none.
+                preceded = np.bincount(own.suffixes, minlength=contexts)
+                np.copyto(grams[-1].counts, preceded, where=preceded > 0)
+            shares, backoffs = self._estimate(own.keys // size, own.counts, contexts)
+            table.keys = torch.from_numpy(own.keys)
+            table.shares, table.backoffs = torch.from_numpy(shares).float(), torch.from_numpy(backoffs).float()
 
     def score(self, tokens: Tensor, targets: Tensor, state: State) -> tuple[Tensor, State]:
         contexts, state = self._contexts(tokens, state)
@@ -110,29 +118,6 @@ class NGram(LanguageModel):
         contexts, state = self._contexts(tokens, state)
         words = torch.arange(len(self.symbols), device=tokens.device).expand(len(tokens), -1)
         return self._log_probs([context[:, -1:] for context in contexts], words), state
-
-    def _count(self, words: Counts) -> tuple[list[Counts], list[Counts]]:
-        """Each length's sorted keys and their counts, by one sort of the text for each length."""
-        size = len(self.symbols)
-        keys, counts = [np.arange(size)], [np.bincount(words, minlength=size)]
-        # `ending` holds the number of the n-gram that ends at each position, and `at` where there is one.
-        ending, at = words, np.arange(len(words))
-        contexts = np.append(self.symbols.line_end, words[:-1])
-        for _ in self.tables[1:]:
-            found, numbers, count = np.unique(contexts * size + words[at], return_inverse=True, return_counts=True)
-            if self.smoothing == "kneser_ney":
-                # A shorter n-gram counts once for each word seen before it. At a line's start there is none.
-                suffixes = np.empty(len(found), np.int64)
-                suffixes[numbers] = ending[at]
-                preceded = np.bincount(suffixes, minlength=len(keys[-1]))
-                counts[-1] = np.where(preceded > 0, preceded, counts[-1])
-            keys.append(found)
-            counts.append(count)
-            ending = np.empty_like(words)
-            ending[at] = numbers
-            goes_on = (words[at] != self.symbols.line_end) & (at + 1 < len(words))
-            contexts, at = numbers[goes_on], at[goes_on] + 1
-        return keys, counts
 
     def _estimate(self, context: Counts, counts: Counts, contexts: int) -> tuple[NDArray[Any], NDArray[Any]]:
         """Each n-gram's share, and each context's backoff: the part of its total that no n-gram keeps."""

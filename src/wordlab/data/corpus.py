@@ -3,15 +3,16 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wordlab.data.module import DataModule, Split
-from wordlab.data.phrases import THRESHOLDS, PhraseScore, Pieces, find_phrases, join_phrases
-from wordlab.data.token_cache import BLOCK, tokenize
-from wordlab.data.token_stream import TokenStream
+from wordlab.data.phrases import THRESHOLDS, PhraseScore, find_phrases, join_phrases
+from wordlab.data.stored_ids import StoredIds
+from wordlab.data.token_cache import TokenizedText, tokenize
+from wordlab.data.token_stream import Pieces, TokenStream, count_ids
 from wordlab.errors import WordlabError
 from wordlab.registry import register
 from wordlab.sample.corpus import sentences
@@ -126,7 +127,7 @@ class Corpus(DataModule):
     def _prepare(self, old: Vocabulary | None, only_test: bool = False, grow: bool = False) -> None:
         if old is not None:
             self.tokenizer = replace(old.tokenizer, phrases=())
-        splits = {"test": self._read("test")} if only_test else self._read_all()
+        splits = self._read_given("test") if only_test else self._read_all()
         passes = list(old.tokenizer.phrases) if old is not None else []
         for number in range(self.phrases if old is None else len(passes)):
             if old is None:
@@ -153,15 +154,18 @@ class Corpus(DataModule):
     def _read_all(self) -> dict[str, Text]:
         if not self.sources["train"]:
             self.sources["train"] = cached_text("sample.txt", sentences(SAMPLE_SENTENCES, seed=0))
-        splits: dict[str, Text] = {split: self._read(split) for split, source in self.sources.items() if source}
-        (ids,), words = splits["train"]
+        ids, words = self._read("train")
+        splits = self._read_given("valid", "test")
         missing: list[Split] = [split for split in ("valid", "test") if self.holdout and split not in splits]
         return splits | {split: (pieces, words) for split, pieces in self._cut(ids, missing).items()}
 
-    def _read(self, split: Split) -> Text:
+    def _read_given(self, *splits: Split) -> dict[str, Text]:
+        texts = {split: self._read(split) for split in splits if self.sources[split]}
+        return {split: ([ids], words) for split, (ids, words) in texts.items()}
+
+    def _read(self, split: Split) -> TokenizedText:
         hashes = {found: self.content_hash(found) for found in find_sources(self.sources[split] or [])}
-        ids, words = tokenize(hashes, self.tokenizer, self.encoding, self.column)
-        return [ids], words
+        return tokenize(hashes, self.tokenizer, self.encoding, self.column)
 
     def _find_phrases(self, pieces: Pieces, words: list[str]) -> tuple[str, ...]:
         threshold = THRESHOLDS[self.phrase_score] if self.phrase_threshold is None else self.phrase_threshold
@@ -171,7 +175,7 @@ class Corpus(DataModule):
         log.info(f"Found {len(found):,} phrases.")
         return tuple(found)
 
-    def _cut(self, ids: NDArray[np.int32], held_out: list[Split]) -> dict[Split, Pieces]:
+    def _cut(self, ids: StoredIds, held_out: list[Split]) -> dict[Split, Pieces]:
         """Cuts an unbroken stretch out of the training text for each split, so that it keeps its context."""
         if not held_out:
             return {"train": [ids]}
@@ -180,20 +184,16 @@ class Corpus(DataModule):
             raise WordlabError(f"{len(ids)} tokens are too few to hold any out. Give data.valid and data.test.")
         start = int(np.random.default_rng(self.split_seed).integers(len(ids) - size * len(held_out)))
         cuts = [_line_start(ids, start + size * at, reach=size // 2) for at in range(len(held_out) + 1)]
-        before, *middle, after = np.split(ids, cuts)
+        before, *middle, after = (ids.part(*span) for span in pairwise([0, *cuts, len(ids)]))
         pieces: dict[Split, Pieces] = {"train": [before, after]}
         return pieces | {split: [piece] for split, piece in zip(held_out, middle, strict=True)}
 
 
-def _line_start(ids: NDArray[np.int32], at: int, reach: int) -> int:
+def _line_start(ids: StoredIds, at: int, reach: int) -> int:
     """Where the next line starts, or `at` itself in a line that goes on beyond `reach`."""
     ends = np.flatnonzero(ids[at : at + reach] == LINE_END)
     return at + int(ends[0]) + 1 if len(ends) else at
 
 
 def _count(pieces: Pieces, words: list[str]) -> dict[str, int]:
-    counts = np.zeros(len(words) + 1, np.int64)
-    for piece in pieces:
-        for start in range(0, len(piece), BLOCK):
-            counts += np.bincount(piece[start : start + BLOCK] - LINE_END, minlength=len(counts))
-    return dict(zip(words, counts[1:].tolist(), strict=True))
+    return dict(zip(words, count_ids(pieces, len(words)).tolist(), strict=True))

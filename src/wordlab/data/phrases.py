@@ -8,30 +8,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordlab.data.cooccurrence import Cooccurrences, Counting
-from wordlab.data.token_cache import BLOCK, map_ids
-from wordlab.data.token_stream import TokenStream
+from wordlab.data.stored_ids import StoredIds
+from wordlab.data.token_stream import Pieces, TokenStream
 from wordlab.storage import cached
 from wordlab.text.tokenizer import JOINER
 from wordlab.text.vocabulary import Vocabulary
 
 PhraseScore = Literal["count", "npmi"]
 THRESHOLDS = {"count": 10.0, "npmi": 0.5}
-Pieces = list[NDArray[np.int32]]
+BLOCK = 1 << 20
+"""Tokens that are joined at a time."""
 
 
 def find_phrases(pieces: Pieces, words: list[str], score: PhraseScore, threshold: float, min_count: int) -> list[str]:
     """The pairs that score above the threshold, each as two words with a space between. The scores are gensim's."""
     text = TokenStream(pieces, words, Vocabulary(words))
     pairs = Cooccurrences(text, Counting(window=1, side="left"))
-    cells = np.concatenate([band[band["count"] >= min_count] for band in pairs.bands()])
-    together = cells["count"].astype(float)
-    apart = text.counts[cells["context"]].astype(float) * text.counts[cells["word"]]
-    if score == "count":
-        scores = (together - min_count) / apart * (np.count_nonzero(text.counts) + len(pairs))
-    else:
-        total = text.counts.sum()
-        scores = np.log(together * total / apart) / np.log(total / together)
-    return sorted(f"{words[first]} {words[second]}" for second, first, _ in cells[scores > threshold].tolist())
+    total, entries = text.counts.sum(), np.count_nonzero(text.counts) + len(pairs)
+    found = []
+    for band in pairs.bands():
+        cells = band[band["count"] >= min_count]
+        together = cells["count"].astype(float)
+        apart = text.counts[cells["context"]].astype(float) * text.counts[cells["word"]]
+        if score == "count":
+            scores = (together - min_count) / apart * entries
+        else:
+            scores = np.log(together * total / apart) / np.log(total / together)
+        found += [f"{words[first]} {words[second]}" for second, first, _ in cells[scores > threshold].tolist()]
+    return sorted(found)
 
 
 def join_phrases(pieces: Pieces, words: list[str], phrases: Sequence[str]) -> tuple[Pieces, list[str]]:
@@ -43,16 +47,16 @@ def join_phrases(pieces: Pieces, words: list[str], phrases: Sequence[str]) -> tu
     rows = sorted((index[a], index[b], index.setdefault(a + JOINER + b, len(index))) for a, b in found)
     vocab = Vocabulary(words)
 
-    def joined(piece: NDArray[np.int32]) -> NDArray[np.int32]:
+    def joined(piece: StoredIds | NDArray[np.int32]) -> StoredIds:
         def build(folder: Path) -> None:
             with (folder / "ids").open("wb") as file:
-                start = 0
+                start, table = 0, np.array(rows)
                 while start < len(piece):
-                    ids, used = _join_block(piece[start : start + BLOCK + 1], np.array(rows))
+                    ids, used = _join_block(piece[start : start + BLOCK + 1], table)
                     file.write(ids.data)
                     start += used
 
-        return map_ids(cached("phrases", [TokenStream([piece], words, vocab).digest, rows], build) / "ids")
+        return StoredIds(cached("phrases", [TokenStream([piece], words, vocab).digest, rows], build) / "ids")
 
     return [joined(piece) for piece in pieces if len(piece)], list(index)
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wordlab.data.stored_ids import StoredIds
 from wordlab.errors import WordlabError
 from wordlab.storage import cached, read_json, write_json
 from wordlab.text.files import format_suffix, open_text, refuse_binary
@@ -27,7 +28,7 @@ _LINE_MARK = "\0"  # no text holds it, and splitting at white space leaves it st
 
 
 class TokenizedText(NamedTuple):
-    ids: NDArray[np.int32]  # memory-mapped: an index into `words` for each token, and LINE_END after each line
+    ids: StoredIds  # an index into `words` for each token, and LINE_END after each line
     words: list[str]  # every distinct token, however rare, in order of first use
 
 
@@ -53,11 +54,7 @@ def tokenize(sources: dict[str | Path, str], tokenizer: Tokenizer, encoding: str
     words = read_json(folder / "words.json")
     if not words:
         raise WordlabError(f"There is no text in {', '.join(map(str, sources))}.")
-    return TokenizedText(map_ids(folder / "ids"), words)
-
-
-def map_ids(path: Path) -> NDArray[np.int32]:
-    return np.asarray(np.memmap(path, np.int32, "r"))
+    return TokenizedText(StoredIds(folder / "ids"), words)
 
 
 def _texts(source: str | Path, encoding: str, column: str | None) -> Iterator[str]:

@@ -8,9 +8,12 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
+from wordlab.data.stored_ids import StoredIds
 from wordlab.text.vocabulary import LINE_END, UNKNOWN, Vocabulary
 
 _BLOCK = 1 << 18
+
+Pieces = Sequence[StoredIds | NDArray[np.int32]]
 
 
 class TokenStream:
@@ -22,7 +25,7 @@ class TokenStream:
         vocab: The vocabulary whose ids are wanted.
     """
 
-    def __init__(self, pieces: Sequence[NDArray[np.int32]], words: Sequence[str], vocab: Vocabulary) -> None:
+    def __init__(self, pieces: Pieces, words: Sequence[str], vocab: Vocabulary) -> None:
         self.vocab = vocab
         self._pieces = pieces
         self._starts = list(accumulate(map(len, pieces), initial=0))
@@ -36,8 +39,9 @@ class TokenStream:
         parts = [
             piece[max(start - offset, 0) : max(stop - offset, 0)]
             for piece, offset in zip(self._pieces, self._starts, strict=False)
+            if offset < stop and start < offset + len(piece)
         ]
-        return self._ids.take(parts[0] if len(parts) == 1 else np.concatenate(parts))
+        return self._ids.take(parts[0] if len(parts) == 1 else np.concatenate([self._ids[:0], *parts]))
 
     def blocks(self, size: int, start: int = 0, stop: int | None = None) -> Iterator[NDArray[np.int32]]:
         stop = len(self) if stop is None else min(stop, len(self))
@@ -46,10 +50,7 @@ class TokenStream:
     @cached_property
     def counts(self) -> NDArray[np.int64]:
         """How often each word of the vocabulary occurs in this text."""
-        counts = np.zeros(len(self.vocab) - UNKNOWN, np.int64)
-        for block in self.blocks(max(_BLOCK, len(counts))):
-            counts += np.bincount(block - UNKNOWN, minlength=len(counts))
-        return counts[-UNKNOWN:]
+        return count_ids([self], len(self.vocab))
 
     @cached_property
     def digest(self) -> str:
@@ -58,3 +59,13 @@ class TokenStream:
         for block in self.blocks(_BLOCK):
             digest.update(block.data)
         return digest.hexdigest()
+
+
+def count_ids(pieces: Pieces | list[TokenStream], size: int) -> NDArray[np.int64]:
+    """How often each id from 0 to `size` - 1 occurs."""
+    counts = np.zeros(size - UNKNOWN, np.int64)
+    step = max(_BLOCK, 4 * size)
+    for piece in pieces:
+        for start in range(0, len(piece), step):
+            counts += np.bincount(piece[start : start + step] - UNKNOWN, minlength=len(counts))
+    return counts[-UNKNOWN:]

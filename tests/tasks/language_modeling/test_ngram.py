@@ -5,7 +5,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 
+from wordlab.data import ngram_counts
 from wordlab.registry import lookup
 from wordlab.text.vocabulary import LINE_END, Vocabulary
 
@@ -68,6 +70,15 @@ def test_kneser_ney_matches_a_slow_reference(order, count):
         shared = [1 if word in predictor.symbols.names else len(predictor.symbols) for word in text[1:]]
         expected = np.divide(expected, shared)
         assert predictor.score(line).surprisals == pytest.approx(-np.log(expected), abs=1e-5)
+
+
+@pytest.mark.parametrize("block", [1, 3, 50])
+@pytest.mark.parametrize("order", [1, 2, 5])
+def test_counting_in_blocks_gives_the_same_tables(order, block, monkeypatch):
+    lines = [*random_lines(40, seed=2), " ".join(random_lines(30, seed=3))]
+    whole = trained(lines, order=order).model.state_dict()
+    monkeypatch.setattr(ngram_counts, "BLOCK", block)
+    torch.testing.assert_close(trained(lines, order=order).model.state_dict(), whole, rtol=0, atol=0)
 
 
 LIKES = ["I like deep learning", "I like NLP", "I enjoy flying"]
