@@ -1,21 +1,17 @@
-"""Analogy questions, and the accuracy of word vectors on them."""
+"""The accuracy of word vectors on analogy questions."""
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wordlab.errors import WordlabError
-from wordlab.text.files import read_lines
+from wordlab.vectors.questions import Questions, parse_questions, read_questions  # noqa: F401
 from wordlab.vectors.vectors import COSMUL_FLOOR, Method, Vectors, unit
 
 CANDIDATES = 30_000
-Questions = dict[str, list[list[str]]]
-"""Section name -> questions. A question is four words: a is to b as c is to d."""
 
 _COSINES_HELD = 1 << 24
 
@@ -39,27 +35,6 @@ class SectionScore(NamedTuple):
     @property
     def accuracy(self) -> float | None:
         return self.correct / self.answered if self.answered else None
-
-
-def read_questions(path: str | Path, encoding: str = "utf-8") -> Questions:
-    """Reads Google's layout: a line ": name" opens a section, and every other line holds four words."""
-    return parse_questions(read_lines(path, encoding), str(path))
-
-
-def parse_questions(lines: Iterable[str], source: str) -> Questions:
-    questions: Questions = defaultdict(list)
-    section = "all"
-    for number, line in enumerate(lines, start=1):
-        words = line.split()
-        if line.lstrip().startswith(":"):
-            section = line.strip()[1:].strip()
-        elif len(words) == 4:
-            questions[section].append(words)
-        elif words:
-            raise WordlabError(f"{source}, line {number}: an analogy question has 4 words, not {len(words)}.")
-    if not questions:
-        raise WordlabError(f"{source} holds no analogy questions.")
-    return dict(questions)
 
 
 def score_analogies(
