@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from wordlab.errors import WordlabError
+from wordlab.startup import import_lightning
 
 if TYPE_CHECKING:
     from wordlab.data.cooccurrence import cooccurrences
@@ -45,4 +46,6 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'wordlab' has no attribute '{name}'")
+    if name in ("train", "sweep", "cooccurrences"):
+        import_lightning()
     return getattr(import_module(f"wordlab.{_HOMES[name]}"), name)

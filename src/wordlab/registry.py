@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from wordlab.errors import WordlabError, suggest
+from wordlab.startup import import_lightning
 
 log = logging.getLogger(__name__)
 Plugin = TypeVar("Plugin", bound=type)
@@ -59,8 +60,7 @@ def register(name: str) -> Callable[[Plugin], Plugin]:
 
 def lookup(kind: str, name: str) -> Any:
     """The class registered as `name`. A built-in one is found without running any outside plugin."""
-    built_in = _built_in(kind, likely=name)
-    while not _claims[kind, name] and (source := next(built_in, None)):
+    for source in _built_in(kind, name):
         _load(*source)
     if not _claims[kind, name]:
         known = registered(kind)
@@ -72,9 +72,12 @@ def lookup(kind: str, name: str) -> Any:
     return _claims[kind, name][0]
 
 
-def registered(kind: str) -> dict[str, Any]:
-    """Every class of one kind ("model", "task" or "data"), by name."""
-    for source in [*_built_in(kind), *_outside()]:
+def registered(kind: str, needed: str | None = None) -> dict[str, Any]:
+    """Every class of one kind ("model", "task" or "data"), by name.
+
+    If only one name is `needed`, built-in files that register other names are left unimported.
+    """
+    for source in [*_built_in(kind, needed), *_outside()]:
         _load(*source)
     return {name: claims[0] for (of, name), claims in sorted(_claims.items()) if of == kind and claims}
 
@@ -112,16 +115,20 @@ def _check_parts(cls: type) -> None:
             )
 
 
-def _built_in(kind: str, likely: str = "") -> Iterator[Source]:
+def _built_in(kind: str, name: str | None = None) -> Iterator[Source]:
+    """The built-in files that register something of one kind, or this name. The others need not be imported."""
     package, pattern = {
         "model": ("wordlab.plugins", "*/[!_]*.py"),
         "task": ("wordlab.tasks", "*/task.py"),
         "data": ("wordlab.data", "[!_]*.py"),
     }[kind]
+    if kind != "model":
+        import_lightning()
     root = Path(importlib.import_module(package).__path__[0])
-    for path in sorted(root.glob(pattern), key=lambda path: (likely not in (path.stem, path.parent.name), path)):
-        module = ".".join([package, *path.relative_to(root).with_suffix("").parts])
-        yield str(path), partial(importlib.import_module, module)
+    for path in sorted(root.glob(pattern)):
+        if (f'@register("{name}")' if name else "@register(") in path.read_text(encoding="utf-8"):
+            module = ".".join([package, *path.relative_to(root).with_suffix("").parts])
+            yield str(path), partial(importlib.import_module, module)
 
 
 def _outside() -> Iterator[Source]:

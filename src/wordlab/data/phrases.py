@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from wordlab.data.cooccurrence import Cooccurrences, Counting
 from wordlab.data.stored_ids import StoredIds
 from wordlab.data.token_stream import Pieces, TokenStream
 from wordlab.storage import cached
@@ -22,6 +21,8 @@ BLOCK = 1 << 20
 
 def find_phrases(pieces: Pieces, words: list[str], score: PhraseScore, threshold: float, min_count: int) -> list[str]:
     """The pairs that score above the threshold, each as two words with a space between. The scores are gensim's."""
+    from wordlab.data.cooccurrence import Cooccurrences, Counting  # It brings Numba, which not every corpus needs.
+
     text = TokenStream(pieces, words, Vocabulary(words))
     pairs = Cooccurrences(text, Counting(window=1, side="left"))
     total, entries = text.counts.sum(), np.count_nonzero(text.counts) + len(pairs)
