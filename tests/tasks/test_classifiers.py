@@ -12,6 +12,7 @@ from wordlab.errors import WordlabError
 from wordlab.registry import lookup
 from wordlab.text.labels import Labels
 from wordlab.text.ngrams import NgramBag
+from wordlab.text.token_types import number_types
 from wordlab.text.vocabulary import Vocabulary
 from wordlab.vectors import Vectors
 
@@ -36,7 +37,7 @@ def train_on_words(folder, labels, *overrides):
 
 def untrained(name, labels, **settings):
     torch.manual_seed(0)
-    bag = NgramBag.from_texts([WORDS[:9]], order=2, min_count=1, max_size=None)
+    bag = NgramBag.from_texts(number_types([WORDS[:9]]), order=2, min_count=1, max_size=None)
     vectors = Vectors(Vocabulary(WORDS), MATRIX)
     model = lookup("model", name)(Vocabulary(WORDS[:9]), bag, Labels.from_values(labels), vectors=vectors, **settings)
     for parameter in model.parameters():
@@ -143,7 +144,7 @@ def test_the_bag_equals_one_made_from_strings(order):
     bags = list(map(spelled_out, texts))
     known = {gram for gram in set().union(*bags) if sum(gram in bag for bag in bags[:20]) >= 2}
 
-    matrix = NgramBag.from_texts(texts[:20], order, min_count=2, max_size=None).matrix(texts)
+    matrix = NgramBag.from_texts(number_types(texts[:20]), order, 2, max_size=None).matrix(number_types(texts))
 
     products = [[len(a & b & known) / max(len(a) * len(b), 1) ** 0.5 for a in bags] for b in bags]
     np.testing.assert_allclose((matrix @ matrix.T).toarray(), products, atol=1e-6)

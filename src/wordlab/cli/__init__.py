@@ -14,7 +14,7 @@ from wordlab.errors import Interrupted, WordlabError
 
 GROUPS = {
     "Train and compare": ["runs", "reports"],
-    "Use a trained model": ["tagging", "classification", "language_modeling", "translation"],
+    "Use a trained model": ["tagging", "classification", "language_modeling", "gradient_flow", "translation"],
     "Use word vectors": ["vectors"],
     "Models and plugins": ["catalogue", "plugins"],
 }

@@ -1,8 +1,6 @@
 """`wordlab classify`."""
 
-from heapq import nlargest
-from operator import itemgetter
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,6 +15,9 @@ from wordlab.cli.lines import (
 )
 from wordlab.text.files import STDIN
 
+if TYPE_CHECKING:
+    from wordlab.tasks.classification.predictor import Prediction
+
 
 def classify(
     run: RunArgument,
@@ -27,17 +28,23 @@ def classify(
 ) -> None:
     """Give each line of text its likeliest label and that label's probability, or its number."""
     predictor = load_for("classify", run)
+    shown = {name: " ".join(name.split()) for name in predictor.model.labels.names}
+
+    def as_text(found: "Prediction") -> str:
+        if not isinstance(found.label, str):
+            return f"{found.label:.7g}"
+        if top == 1:
+            return f"{shown[found.label]}\t{found.probability:.4f}"
+        return "\t".join(f"{shown[label]}\t{probability:.4f}" for label, probability in found.top(top))
+
     for lines in line_batches(file, encoding):
-        for line, found in zip(lines, predictor.classify(lines), strict=True):
-            if as_json:
-                print_json(vars(found) if line.strip() else {"label": None, "probabilities": {}})
-            elif not line.strip():
-                print()
-            elif found.probabilities:
-                best = nlargest(top, found.probabilities.items(), key=itemgetter(1))
-                print("\t".join(f"{' '.join(label.split())}\t{probability:.4f}" for label, probability in best))
-            else:
-                print(f"{found.label:.7g}")
+        answers = zip(map(str.strip, lines), predictor.classify(iter(lines)), strict=True)
+        if as_json:
+            for line, found in answers:
+                label, probabilities = (found.label, found.probabilities) if line else (None, {})
+                print_json({"label": label, "probabilities": probabilities})
+        else:
+            print("\n".join([as_text(found) if line else "" for line, found in answers]))
 
 
 COMMANDS = [classify]

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, dataclass, fields
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -146,10 +147,12 @@ class _Counter:
         self.segment = min(budget // BUDGET_PER_TOKEN, LONGEST_SEGMENT)
         self.runs: list[list[int]] = [[] for _ in range(self.bands)]  # each band's cells from each segment
         with ThreadPoolExecutor(self.threads) as pool:
+            room = np.empty(min(self.segment, len(self.tokens)) + self.counting.window, np.int32)
             for tokens, first, last in self._segments():
-                places, starts = np.empty(last - first, np.int32), np.zeros(self.size + 2, np.int64)
+                places, starts = room[: last - first], np.zeros(self.size + 2, np.int64)
                 list_places(tokens, first, last, places, starts)
                 list(pool.map(partial(self._count_band, folder, tokens, places, starts), range(self.bands)))
+        del room, places, tokens
         if len(self.tokens) > self.segment:
             with ThreadPoolExecutor(min(self.threads, 2)) as pool:
                 list(pool.map(partial(self._merge_band, folder), range(self.bands)))
@@ -160,14 +163,17 @@ class _Counter:
     def _segments(self) -> Iterator[tuple[NDArray[np.int32], int, int]]:
         """Text without its rare words, and the stretch of it whose windows are to be counted now."""
         window, edge = self.counting.window, np.array([LINE_END], np.int32)
+        buffer = np.empty(min(self.segment, len(self.tokens)) + 2 * window + 2, np.int32)
         kept, first = edge[:0], 1
         for start in range(0, len(self.tokens), self.segment):
-            blocks = self.tokens.blocks(self.segment // 8, start, start + self.segment)
-            tokens = np.concatenate([edge, kept, *(block[block != UNKNOWN] for block in blocks), edge])
+            size, blocks = 0, self.tokens.blocks(min(self.segment, 1 << 20), start, start + self.segment)
+            for block in chain([edge, kept], (block[block != UNKNOWN] for block in blocks), [edge]):
+                buffer[size : size + len(block)] = block
+                size += len(block)
             # The last words wait for the next segment, which holds the rest of their windows.
-            last = max(first, len(tokens) - 1 - window * (start + self.segment < len(self.tokens)))
-            yield tokens, first, last
-            kept = tokens[max(last - window, 1) : -1].copy()
+            last = max(first, size - 1 - window * (start + self.segment < len(self.tokens)))
+            yield buffer[:size], first, last
+            kept = buffer[max(last - window, 1) : size - 1].copy()
             first = 1 + min(window, last - 1)
 
     def _count_band(

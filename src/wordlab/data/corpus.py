@@ -14,6 +14,7 @@ from wordlab.data.stored_ids import StoredIds
 from wordlab.data.token_cache import TokenizedText, tokenize
 from wordlab.data.token_stream import Pieces, TokenStream, count_ids
 from wordlab.errors import WordlabError
+from wordlab.metrics.vector_scores import VectorScoring
 from wordlab.registry import register
 from wordlab.sample.corpus import sentences
 from wordlab.settings import Fraction, NonNegativeInt, PositiveInt, Source
@@ -21,7 +22,6 @@ from wordlab.storage import cached_text
 from wordlab.text.records import find_sources
 from wordlab.text.tokenizer import Tokenizer, TokenizerKind
 from wordlab.text.vocabulary import LINE_END, Vocabulary
-from wordlab.vectors.analogies import CANDIDATES
 from wordlab.vectors.vectors import Method
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class Corpus(DataModule):
     """Running text from plain files, a table's column or a Hugging Face dataset.
 
     Args:
-        text: The column that holds the text, in a table or dataset.
+        text: The column that holds the text, in a table or dataset, by name or by number from 1.
         tokenizer: "unicode" for raw text; "whitespace" for text that is already tokenised.
         lowercase: Whether case is dropped.
         min_count: Words that occur fewer times in the training text are left out of the vocabulary.
@@ -63,7 +63,7 @@ class Corpus(DataModule):
     def __init__(
         self,
         *,
-        text: str | None = None,
+        text: str | int | None = None,
         tokenizer: TokenizerKind = "unicode",
         lowercase: bool = False,
         min_count: PositiveInt = 1,
@@ -75,10 +75,10 @@ class Corpus(DataModule):
         holdout: Fraction = 0.0,
         split_seed: NonNegativeInt = 0,
         batch_size: PositiveInt | None = None,
-        analogies: Source = "sample",
-        analogy_method: Method = "3cosadd",
-        analogy_candidates: PositiveInt = CANDIDATES,
-        similarity: Source = None,
+        analogies: Source = VectorScoring.analogies,
+        analogy_method: Method = VectorScoring.analogy_method,
+        analogy_candidates: PositiveInt = VectorScoring.analogy_candidates,
+        similarity: Source = VectorScoring.similarity,
         **sources: Any,
     ) -> None:
         super().__init__(**sources)
@@ -93,10 +93,6 @@ class Corpus(DataModule):
         self.holdout = holdout
         self.split_seed = split_seed
         self.batch_size = batch_size
-        self.analogies = analogies
-        self.analogy_method = analogy_method
-        self.analogy_candidates = analogy_candidates
-        self.similarity = similarity
         self._streams: dict[str, TokenStream] = {}
 
     @classmethod

@@ -1,5 +1,8 @@
 """Batches of sequences that are alike in length, so that little work is spent on padding."""
 
+from itertools import pairwise
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,3 +25,14 @@ def batches_by_length(
         batches.append(order[:size])
         order = order[size:]
     return [batches[index] for index in rng.permutation(len(batches))] if rng else batches
+
+
+def padded_places(starts: NDArray[np.int64], lengths: NDArray[np.int64]) -> NDArray[np.int64]:
+    """(batch, time): where the tokens of some sequences lie in one long array. Padding repeats the last."""
+    return starts[:, None] + np.minimum(np.arange(lengths.max()), lengths[:, None] - 1)
+
+
+def unflatten(values: NDArray[Any], lengths: NDArray[np.int64]) -> list[list[Any]]:
+    """Cuts the values of sequences that are laid end to end into a list for each."""
+    whole = values.tolist()
+    return [whole[start:end] for start, end in pairwise([0, *lengths.cumsum().tolist()])]

@@ -55,6 +55,8 @@ class Classifier(Model):
         self.labels, self.l2 = labels, l2
         self.head, self.head_reason = labels.choose_head(head)
         self.outputs = len(labels.names) if self.head == "multiclass" else 1
+        if vectors is not None and not bag and ngrams.order != 2:
+            raise WordlabError("With model.vectors, data.ngrams does nothing without the bag. Add model.bag=true.")
         pretrained = None if vectors is None else Pretrained(vectors)
         self.features = TextFeatures(vocab, ngrams if bag or not pretrained else None, pretrained, freeze)
 

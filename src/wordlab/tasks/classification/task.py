@@ -18,7 +18,7 @@ from wordlab.errors import WordlabError
 from wordlab.metrics.labels import class_scores, regression_scores
 from wordlab.registry import register
 from wordlab.tasks.classification.panels import log_test
-from wordlab.tasks.classification.predictor import SCORING_TEXTS
+from wordlab.tasks.classification.predictor import scoring_texts
 from wordlab.tasks.classification.texts import Texts
 from wordlab.tasks.task import Task
 from wordlab.text.labels import to_numbers
@@ -50,7 +50,7 @@ class Classification(Task):
         encoded = self.model.features.encode(texts)
         self._check_labels(labels, split)
         if split != "train":
-            plan = _cut(np.arange(len(texts)), SCORING_TEXTS)
+            plan = _cut(np.arange(len(texts)), scoring_texts(self.model))
             return Batches(lambda _: plan, lambda rows: (encoded.batch(rows), rows))
 
         targets = self.model.targets(labels)

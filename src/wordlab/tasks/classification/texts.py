@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,10 +10,14 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from torch import Tensor, nn
 
+from wordlab.errors import WordlabError
 from wordlab.nn.pretrained import Pretrained
 from wordlab.text.ngrams import NgramBag
-from wordlab.text.token_types import number_types
+from wordlab.text.token_types import NumberedTexts, tokenize_all
 from wordlab.text.vocabulary import UNKNOWN, Vocabulary
+
+MOST_WEIGHTS = 300_000_000
+"""Training takes about 28 bytes for each weight of the bag."""
 
 
 class SparseRows(NamedTuple):
@@ -30,31 +34,35 @@ class SparseRows(NamedTuple):
 
 
 class Texts(NamedTuple):
-    """A batch of texts. A part that the model does not use has no columns."""
+    """A batch of texts. A part that the model does not use is None."""
 
-    bag: SparseRows
+    bag: SparseRows | None
     """The n-grams of each text."""
-    vectors: Tensor
+    vectors: Tensor | None
     """(batch, dim): the mean of each text's pretrained vectors."""
-    words: SparseRows
+    words: SparseRows | None
     """Each trained word's weight in that mean."""
 
 
 class EncodedTexts(NamedTuple):
     """Any number of texts, with the same parts as `Texts`, ready to be cut into batches."""
 
-    bag: csr_array
-    vectors: NDArray[np.float32]
-    words: csr_array
+    bag: csr_array | None
+    vectors: NDArray[np.float32] | None
+    words: csr_array | None
     lengths: NDArray[np.int64]
 
-    def batch(self, rows: NDArray[np.int64], device: torch.device | None = None) -> Texts:
-        def sparse(matrix: csr_array) -> SparseRows:
-            arrays = matrix.indices, matrix.indptr[:-1], matrix.data
+    def batch(self, rows: NDArray[np.int64] | None = None, device: torch.device | None = None) -> Texts:
+        """Some of the texts, or all."""
+
+        def convert(part: Any) -> Any:
+            part = part if rows is None else part[rows]
+            if isinstance(part, np.ndarray):
+                return torch.as_tensor(part, device=device)
+            arrays = part.indices, part.indptr[:-1], part.data
             return SparseRows(*(torch.as_tensor(array, device=device) for array in arrays))
 
-        vectors = torch.as_tensor(self.vectors[rows], device=device)
-        return Texts(sparse(self.bag[rows]), vectors, sparse(self.words[rows]))
+        return Texts(*(None if part is None else convert(part) for part in (self.bag, self.vectors, self.words)))
 
 
 @dataclass
@@ -74,30 +82,31 @@ class TextFeatures:
     freeze: bool
 
     def encode(self, texts: Sequence[str]) -> EncodedTexts:
-        nothing = csr_array((len(texts), 0), dtype=np.float32)
-        bag, means, words = nothing, nothing.toarray(), nothing
+        bag = means = words = None
         if self.ngrams:
-            tokens = list(map(self.vocab.tokenizer, texts))
+            tokens = tokenize_all(texts, self.vocab.tokenizer)
             bag = self.ngrams.matrix(tokens)
         if self.pretrained:
             # The vectors may tell "Apple" from "apple" even though the vocabulary does not.
-            tokens = list(map(replace(self.vocab.tokenizer, lowercase=False), texts))
+            tokens = tokenize_all(texts, replace(self.vocab.tokenizer, lowercase=False))
             means, words = self._means(tokens, self.pretrained)
-        return EncodedTexts(bag, means, words, np.fromiter(map(len, tokens), np.int64, len(tokens)))
+        return EncodedTexts(bag, means, words, tokens.lengths)
 
-    def _means(self, texts: list[list[str]], pretrained: Pretrained) -> tuple[NDArray[np.float32], csr_array]:
+    def _means(self, texts: NumberedTexts, pretrained: Pretrained) -> tuple[NDArray[np.float32], csr_array | None]:
         """Each text's mean vector over the words that have one, and the trained words' weights in it."""
-        types, numbers = number_types(texts)
+        types, numbers, lengths = texts
         table, has_vector = pretrained(types)
         ids = self.vocab.ids(map(self.vocab.tokenizer.normalise, types))
         trained = (ids != UNKNOWN) & (not self.freeze)
         counted = (has_vector | trained)[numbers]
-        rows, numbers = np.repeat(np.arange(len(texts)), list(map(len, texts)))[counted], numbers[counted]
+        rows, numbers = texts.rows[counted], numbers[counted]
         shares = 1 / np.bincount(rows)[rows].astype(np.float32)
-        means = csr_array((shares, (rows, numbers)), shape=(len(texts), len(types))) @ table
+        means = csr_array((shares, (rows, numbers)), shape=(len(lengths), len(types))) @ table
+        if self.freeze:
+            return means, None
         kept = trained[numbers]
         cells = rows[kept], ids[numbers[kept]]
-        return means, csr_array((shares[kept], cells), shape=(len(texts), len(self.vocab)))
+        return means, csr_array((shares[kept], cells), shape=(len(lengths), len(self.vocab)))
 
 
 class TextLayer(nn.Module):
@@ -113,8 +122,15 @@ class TextLayer(nn.Module):
         super().__init__()
         self.bias = nn.Parameter(torch.zeros(size))
         self.bag_weight = self.vector_weight = self.changes = None
-        if features.ngrams:  # A rare n-gram's first weights stay with it as noise, so they are small.
-            self.bag_weight = nn.Parameter(torch.randn(len(features.ngrams), size) * 0.01 * random)
+        if features.ngrams:
+            if len(features.ngrams) * size > MOST_WEIGHTS:
+                raise WordlabError(
+                    f"{len(features.ngrams):,} n-grams times {size:,} outputs make over {MOST_WEIGHTS:,} weights. "
+                    f"Set data.max_vocab={MOST_WEIGHTS // size} or lower" + ("." if random else ", or use model=mlp.")
+                )
+            self.bag_weight = nn.Parameter(torch.zeros(len(features.ngrams), size))
+            if random:  # A rare n-gram's first weights stay with it as noise, so they are small.
+                nn.init.normal_(self.bag_weight, std=0.01)
         if features.pretrained:
             self.vector_weight = nn.Parameter(torch.randn(features.pretrained.dim, size) * 0.5 * random)
         if features.pretrained and not features.freeze:
@@ -124,9 +140,10 @@ class TextLayer(nn.Module):
     def forward(self, texts: Texts) -> Tensor:
         """(batch, size)."""
         outputs: Tensor = self.bias
-        if self.bag_weight is not None:
+        if texts.bag and self.bag_weight is not None:
             outputs = outputs + texts.bag.times(self.bag_weight)
-        if self.vector_weight is not None:
-            means = texts.vectors if self.changes is None else texts.vectors + texts.words.times(self.changes)
+        if (means := texts.vectors) is not None and self.vector_weight is not None:
+            if texts.words and self.changes is not None:
+                means = means + texts.words.times(self.changes)
             outputs = outputs + means @ self.vector_weight
         return outputs

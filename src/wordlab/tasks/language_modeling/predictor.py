@@ -2,29 +2,29 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, overload
+from itertools import chain
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
+from numpy.typing import NDArray
 
-from wordlab.data.lengths import batches_by_length
+from wordlab.data.lengths import batches_by_length, padded_places, unflatten
 from wordlab.errors import WordlabError
 from wordlab.tasks.language_modeling.gradient_flow import Flow, gradient_flow
 from wordlab.tasks.language_modeling.sampling import sample
 from wordlab.tasks.language_modeling.streams import SCORED_CHUNK
 from wordlab.tasks.language_modeling.symbols import LINE_END_WORD, UNKNOWN_WORD
-from wordlab.text.vocabulary import LINE_END
+from wordlab.text.batching import answer_each
+from wordlab.text.token_types import tokenize_all
 
 if TYPE_CHECKING:
     from wordlab.tasks.language_modeling.model import LanguageModel
 
 BATCH_TOKENS = 2048
 SPACE_AT_PUNCTUATION = re.compile(r" (?=[.,;:!?)\]%]|'s\b)|(?<=[(\[]) ")
-LARGEST_EXPONENT = 709  # math.exp overflows beyond this.
 
 
 @dataclass(frozen=True)
@@ -56,19 +56,12 @@ class LanguagePredictor:
     @overload
     def score(self, lines: str) -> LineScore: ...  # type: ignore[overload-overlap]
     @overload
-    def score(self, lines: Sequence[str]) -> list[LineScore]: ...
-    def score(self, lines: str | Sequence[str]) -> LineScore | list[LineScore]:
-        """Scores one line, or each of many. Every line starts afresh, so none affects another."""
-        if isinstance(lines, str):
-            return self.score([lines])[0]
-        tokens = [self.symbols.vocab.tokenizer(line) for line in lines]
-        targets = [self._encode(words) for words in tokens]
-        scores: dict[int, LineScore] = {}
-        for batch in batches_by_length(np.array([len(ids) for ids in targets]), BATCH_TOKENS):
-            surprisals = self._surprisals([targets[at] for at in batch])
-            for at, row in zip(batch.tolist(), surprisals, strict=True):
-                scores[at] = self._line_score(tokens[at], row)
-        return [scores[at] for at in range(len(targets))]
+    def score(self, lines: Iterator[str]) -> Iterator[LineScore]: ...  # type: ignore[overload-overlap]
+    @overload
+    def score(self, lines: Iterable[str]) -> list[LineScore]: ...
+    def score(self, lines: str | Iterable[str]) -> Any:
+        """Scores one line, or each of many. Every line starts afresh. An iterator is answered lazily."""
+        return answer_each(lines, self._score)
 
     def generate(
         self,
@@ -96,9 +89,10 @@ class LanguagePredictor:
         _require(0 < top_p <= 1, "Top-p must be above 0, and 1 at most.")
         generator = torch.Generator()
         generator.manual_seed(generator.seed() if seed is None else seed % 2**64)
-        lines = [self.symbols.vocab.tokenizer(line) for line in prompt.split("\n")]
+        lines = [self._symbols(self.symbols.vocab.tokenizer(line)) for line in prompt.split("\n")]
         # Each line goes after a line end, and the last is left open.
-        ids = torch.cat([self._encode(words) for words in lines]).roll(1)[None].to(self._device)
+        opened = np.concatenate([np.append(self.symbols.line_end, line) for line in lines])
+        ids = torch.as_tensor(opened[None], device=self._device)
         drawn = sample(self.model, ids, length, generator, temperature, top_k, top_p)[0].tolist()
         words = ["\n" if symbol == self.symbols.line_end else self.symbols.names[symbol] for symbol in drawn]
         added = " ".join(["", *words])
@@ -120,35 +114,45 @@ class LanguagePredictor:
 
     @property
     def _device(self) -> torch.device:
-        return next(iter(self.model.state_dict().values())).device
+        return next(chain(self.model.parameters(), self.model.buffers())).device
 
-    def _encode(self, words: list[str]) -> Tensor:
-        return self.symbols.convert(np.append(self.symbols.vocab.ids(words), np.int32(LINE_END)))
+    def _symbols(self, words: list[str]) -> NDArray[np.int64]:
+        return self.symbols.convert(self.symbols.vocab.ids(words)).numpy()
+
+    def _score(self, lines: list[str]) -> list[LineScore]:
+        texts = tokenize_all(lines, self.symbols.vocab.tokenizer)
+        # The lines are laid end to end, each closed by one more type.
+        types = np.array([*texts.types, LINE_END_WORD], object)
+        numbers, lengths = np.insert(texts.numbers, texts.lengths.cumsum(), -1), texts.lengths + 1
+        symbols = np.append(self._symbols(texts.types), self.symbols.line_end)
+        surprisals = self._surprisals(symbols[numbers], lengths)
+        # The model predicts only that some unknown word comes. With all of that probability, gibberish would
+        # outrank real text, so it is shared among as many words as the vocabulary has.
+        strange = ((symbols == self.symbols.unknown) & (types != UNKNOWN_WORD))[numbers]
+        surprisals[strange] += math.log(len(self.symbols))
+        tokens, starts = types[numbers], lengths.cumsum() - lengths
+        totals = np.add.reduceat(surprisals, starts)
+        with np.errstate(over="ignore"):
+            perplexities = np.exp(totals / lengths)
+        unknown = unflatten(tokens[strange], np.add.reduceat(strange, starts, dtype=np.int64))
+        by_token = unflatten(tokens, lengths), unflatten(surprisals, lengths)
+        return list(map(LineScore, (-totals).tolist(), perplexities.tolist(), *by_token, unknown))
 
     @torch.no_grad()
-    def _surprisals(self, lines: list[Tensor]) -> list[list[float]]:
-        # Padding with line ends also puts one before each line's first word, once the rows are rolled.
-        targets = pad_sequence(lines, batch_first=True, padding_value=self.symbols.line_end).to(self._device)
-        tokens = targets.roll(1, dims=1)
-        state, chunks = None, []
-        for start in range(0, targets.shape[1], SCORED_CHUNK):
-            span = slice(start, start + SCORED_CHUNK)
-            log_probs, state = self.model.score(tokens[:, span], targets[:, span], state)
-            chunks.append(log_probs)
-        return (0.0 - torch.cat(chunks, 1)).tolist()
-
-    def _line_score(self, words: list[str], padded: list[float]) -> LineScore:
-        surprisals, unknown = padded[: len(words) + 1], []
-        for at, word in enumerate(words):
-            if word not in self.symbols.vocab and word != UNKNOWN_WORD:
-                # The model predicts only that some unknown word comes. With all of that probability, gibberish
-                # would outrank real text, so it is shared among as many words as the vocabulary has.
-                surprisals[at] += math.log(len(self.symbols))
-                unknown.append(word)
-        total = math.fsum(surprisals)
-        mean = total / len(surprisals)
-        perplexity = math.exp(mean) if mean < LARGEST_EXPONENT else math.inf
-        return LineScore(-total, perplexity, [*words, LINE_END_WORD], surprisals, unknown)
+    def _surprisals(self, symbols: NDArray[np.int64], lengths: NDArray[np.int64]) -> NDArray[np.float64]:
+        """That of each symbol of some lines, which are laid end to end."""
+        starts, surprisals = lengths.cumsum() - lengths, np.empty(len(symbols))
+        for rows in batches_by_length(lengths, BATCH_TOKENS):
+            places = padded_places(starts[rows], lengths[rows])
+            # The padding repeats the line end, so rolling the rows puts one before each first word.
+            targets = torch.as_tensor(symbols[places], device=self._device)
+            state, chunks = None, []
+            for pair in zip(targets.roll(1, 1).split(SCORED_CHUNK, 1), targets.split(SCORED_CHUNK, 1), strict=True):
+                log_probs, state = self.model.score(*pair, state)
+                chunks.append(log_probs)
+            real = np.arange(places.shape[1]) < lengths[rows, None]
+            surprisals[places[real]] = 0.0 - torch.cat(chunks, 1).cpu().numpy()[real]
+        return surprisals
 
 
 def _require(condition: bool, message: str) -> None:

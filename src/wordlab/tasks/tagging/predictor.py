@@ -1,15 +1,16 @@
 """Tagging text with a trained model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import torch
 
-from wordlab.data.lengths import batches_by_length
+from wordlab.data.lengths import batches_by_length, unflatten
 from wordlab.errors import WordlabError
 from wordlab.tasks.tagging.tokens import Sentences, Tokens
+from wordlab.text.batching import answer_each
 from wordlab.text.tags import find_spans
 from wordlab.text.tokenizer import Tokenizer
 
@@ -49,13 +50,14 @@ class TagPredictor:
     @overload
     def tag(self, texts: str, pretokenized: bool = False) -> TaggedText: ...  # type: ignore[overload-overlap]
     @overload
-    def tag(self, texts: Sequence[str], pretokenized: bool = False) -> list[TaggedText]: ...
+    def tag(self, texts: Iterator[str], pretokenized: bool = False) -> Iterator[TaggedText]: ...  # type: ignore[overload-overlap]
+    @overload
+    def tag(self, texts: Iterable[str], pretokenized: bool = False) -> list[TaggedText]: ...
+    def tag(self, texts: str | Iterable[str], pretokenized: bool = False) -> Any:
+        """Tags a text, or each of many. An iterator is answered lazily. `pretokenized` splits at white space only."""
+        return answer_each(texts, lambda batch: self._tag(batch, pretokenized))
 
-    def tag(self, texts: str | Sequence[str], pretokenized: bool = False) -> TaggedText | list[TaggedText]:
-        """Tags a text, or each of many. With `pretokenized`, only white space parts tokens."""
-        if isinstance(texts, str):
-            return self.tag([texts], pretokenized)[0]
-        texts = list(texts)
+    def _tag(self, texts: list[str], pretokenized: bool) -> list[TaggedText]:
         tokenizer = Tokenizer("whitespace") if pretokenized else self.model.embedding.vocab.tokenizer
         offsets = list(map(tokenizer.spans, texts))
         tokens = [[text[start:end] for start, end in spans] for text, spans in zip(texts, offsets, strict=True)]
@@ -76,7 +78,7 @@ class TagPredictor:
         for rows in batches_by_length(encoded.lengths, SCORING_TOKENS):
             lengths = torch.as_tensor(encoded.lengths[rows], device=device)
             classes[encoded.positions(rows)] = self.model.decode(encoded.pick(vectors, rows), lengths).cpu().numpy()
-        return encoded.split(np.array(self.model.tags.names, object)[classes].tolist())
+        return unflatten(np.array(self.model.tags.names, object)[classes], encoded.lengths)
 
     def _entities(self, text: str, tags: list[str], offsets: list[tuple[int, int]]) -> list[Entity]:
         entities = []

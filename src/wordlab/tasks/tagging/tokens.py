@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from wordlab.data.lengths import padded_places
 from wordlab.nn.pretrained import Pretrained
 from wordlab.text.spelling import Spelling
 from wordlab.text.token_types import number_types
@@ -87,15 +88,13 @@ class Sentences:
     """Sentences laid end to end, ready to be cut into batches. Each distinct token is looked up once."""
 
     def __init__(self, sentences: Sequence[Sequence[str]], embedding: TokenEmbedding) -> None:
-        self.lengths = np.fromiter(map(len, sentences), np.int64, len(sentences))
+        types, self._numbers, self.lengths = number_types(sentences)
         self.starts = self.lengths.cumsum() - self.lengths
-        types, self._numbers = number_types(sentences)
         self.types = embedding.look_up(types)
 
     def positions(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
         """(batch, time): where these sentences' tokens lie among all. Padding repeats the last."""
-        lengths = self.lengths[rows, None]
-        return self.starts[rows, None] + np.minimum(np.arange(lengths.max()), lengths - 1)
+        return padded_places(self.starts[rows], self.lengths[rows])
 
     def pick(self, table: Tensor, rows: NDArray[np.int64]) -> Tensor:
         """(batch, time, ...): these sentences' tokens, from a table with a row for each of `types`."""
@@ -105,8 +104,3 @@ class Sentences:
     def batch(self, rows: NDArray[np.int64]) -> tuple[Tokens, Tensor]:
         """These sentences' tokens, and their lengths."""
         return Tokens(*(self.pick(table, rows) for table in self.types)), torch.from_numpy(self.lengths[rows])
-
-    def split(self, values: list[str]) -> list[list[str]]:
-        """Cuts a value for each token of all the sentences into a list for each sentence."""
-        ends = self.starts + self.lengths
-        return [values[start:end] for start, end in zip(self.starts.tolist(), ends.tolist(), strict=True)]
