@@ -1,11 +1,22 @@
-"""Faults that the user can mend."""
+"""Faults that the user can mend, and showing their text safely."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Text without the codes that a terminal would act on. Tabs and line ends stay."""
+    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 class WordlabError(Exception):
     """A fault in a command, a setting or a file. The command line shows it without a traceback."""
+
+    def __str__(self) -> str:
+        return printable(Exception.__str__(self))  # it may quote a file
 
 
 class Interrupted(BaseException):
@@ -23,6 +34,7 @@ class Interrupted(BaseException):
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that points from a mistyped word to the nearest choice, or else lists the choices."""
     choices = sorted(choices)
-    if nearest := get_close_matches(word, choices, n=1):
-        return f"Did you mean {nearest[0]}?"
+    folded = {choice.casefold(): choice for choice in choices}
+    if nearest := get_close_matches(word.casefold(), folded, n=1):
+        return f"Did you mean {folded[nearest[0]]}?"
     return f"Choose from: {', '.join(choices)}."

@@ -20,6 +20,8 @@ CACHE_FORMAT = 1
 @contextmanager
 def atomic(target: Path) -> Iterator[Path]:
     """Yields a path to make a file or folder at, and moves it to `target` if the block succeeds."""
+    if target.exists() and not target.is_file():
+        raise WordlabError(f"{target} is {'a folder' if target.is_dir() else 'not a regular file'}. Name a file.")
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     staging = Path(tempfile.mkdtemp(prefix=".partial-", dir=target.parent))
@@ -71,7 +73,10 @@ def write_json(path: Path, content: object, indent: int | None = 2) -> None:
 
 
 def read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise WordlabError(f"{path} is damaged: it is not whole JSON ({error}).") from None
 
 
 def check_format(record: dict[str, Any], path: Path) -> dict[str, Any]:

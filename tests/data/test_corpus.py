@@ -58,7 +58,7 @@ def test_every_kind_of_source_gives_the_same_tokens():
 
 def test_a_column_that_cannot_be_told_is_asked_for():
     write("a.csv", ["title,body", "a,b"])
-    with pytest.raises(WordlabError, match=r"data.text.*title, body"):
+    with pytest.raises(WordlabError, match=r"data.text.*1 is 'title', 2 is 'body'"):
         prepared(train="a.csv")
 
 

@@ -42,7 +42,7 @@ def test_another_encoding_is_named_never_guessed():
     [
         ("cut.gz", gzip.compress(TEXT.encode() * 100)[:30], "cut.gz cannot be read"),
         ("not.xz", b"plain text that is long enough", "not.xz cannot be read"),
-        ("picture.txt", b"GIF89a\0\0\1", "not plain text"),
+        ("picture.txt", b"GIF89a\0\0\1", "line 1, is not utf-8 text, or holds a NUL"),
     ],
     ids=["truncated", "misnamed", "binary"],
 )

@@ -3,7 +3,8 @@ import pytest
 
 from wordlab.errors import WordlabError
 from wordlab.text.labelled import read_labelled
-from wordlab.text.labels import Labels, to_numbers
+from wordlab.text.labels import Labels
+from wordlab.text.numbers import to_numbers
 
 EXPECTED = [("good, really", "pos"), ("NA", "neg"), ("007", "pos"), ("null", "neg")]
 TSV = "".join(f"{text}\t{label}\n" for text, label in EXPECTED)
@@ -67,16 +68,16 @@ def test_columns_by_name_or_number(read):
     assert read("a.tsv", rows, text=1, label=2) == expected
     assert read("a.tsv", "w\tmean\tsd\n" + rows, text=1, label=2) == expected
     assert read("a.tsv", "w\tmean\tsd\n" + rows, text="W", label="Mean") == expected
-    with pytest.raises(WordlabError, match=r"Set data\.text .* columns: w, mean, sd"):
+    with pytest.raises(WordlabError, match=r"set data\.text .* 1 is 'w', 2 is 'mean', 3 is 'sd'"):
         read("a.tsv", "w\tmean\tsd\n" + rows)
 
 
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.csv", "text,label\nfine,a\nforgotten,\n", r"example 2 \('forgotten'\) has no label"),
+        ("a.csv", "text,label\nfine,a\nforgotten,\n", r"line 3 \('forgotten'\) has no label"),
         ("a.txt", "__label__a x\n__label__a __label__b y\n", "line 2: expected one __label__, found 2"),
-        ("a.jsonl", '{"text": "x", "label": ["a", "b"]}', "found a list"),
+        ("a.jsonl", '{"text": "x", "label": ["a", "b"]}', "record 1: expected one text or number"),
         ("a.txt", "just\nwords\n", "one column"),
     ],
 )

@@ -49,7 +49,7 @@ def test_columns_are_chosen_by_name_or_number(read):
     assert read({"a.de": "Hund", "a.en": "dog"}, text=2, label="french") == [("Hund", "dog")]
     credited = {"a.txt": TSV.replace("\n", "\tCC BY\n")}
     assert read(credited, text=1, label=2) == PAIRS
-    with pytest.raises(WordlabError, match=r"set data\.text .* column 3"):
+    with pytest.raises(WordlabError, match=r"set data\.text .* 3 is 'CC BY'"):
         read(credited)
     with pytest.raises(WordlabError, match="from 1 to 2"):
         read({"a.tsv": TSV}, text=3)

@@ -1,6 +1,8 @@
 import gzip
 import struct
+from functools import partial
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pytest
@@ -46,7 +48,10 @@ def test_we_and_gensim_read_each_others_files(name, format, options):
 
 @given(
     words=st.lists(
-        st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1), min_size=3, max_size=3, unique=True
+        st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1).map(partial(normalize, "NFC")),
+        min_size=3,
+        max_size=3,
+        unique=True,
     ),
     matrix=arrays(
         np.float32, st.tuples(st.just(3), st.integers(2, 6)), elements=st.floats(-(2.0**40), 2.0**40, width=32)

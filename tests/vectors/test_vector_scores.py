@@ -144,7 +144,7 @@ def test_scws_scores_follow_their_definitions():
         ("data.similarity=f", "some prose\n", "not a file of ratings"),
         ("data.analogies=f", ": s\na b c\n", "line 2: an analogy question has 4 words"),
         ("data.analogy_method=cosmul", "", "Did you mean 3cosmul"),
-        ("data.analogy_candidates=0", "", "above 0"),
+        ("data.analogy_candidates=0", "", "greater than 0"),
         ("data.similarty=f", "", "Did you mean data.similarity"),
     ],
 )

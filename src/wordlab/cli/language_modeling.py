@@ -13,6 +13,7 @@ from wordlab.cli.lines import (
     line_batches,
     load_for,
     print_json,
+    print_text,
 )
 from wordlab.text.files import STDIN
 
@@ -36,7 +37,7 @@ def score(
             if as_json:
                 print_json({name: _for_json(value) for name, value in vars(scored).items()})
             elif words := line.split():
-                print(f"{scored.log_probability:.4f}\t{scored.perplexity:.2f}\t{' '.join(words)}")
+                print_text(f"{scored.log_probability:.4f}\t{scored.perplexity:.2f}\t{' '.join(words)}")
             else:
                 print()
 
@@ -52,7 +53,7 @@ def generate(
 ) -> None:
     """Write text with a language model."""
     predictor = load_for("generate", run)
-    print(predictor.generate(prompt, length, temperature=temperature, top_k=top_k, top_p=top_p, seed=seed))
+    print_text(predictor.generate(prompt, length, temperature=temperature, top_k=top_k, top_p=top_p, seed=seed))
 
 
 def _for_json(value: Any) -> Any:

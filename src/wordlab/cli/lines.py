@@ -1,42 +1,62 @@
 """The input and output of commands that answer line by line."""
 
 import json
+import os
+import re
 import sys
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from wordlab.errors import WordlabError
+from wordlab.errors import WordlabError, printable
+from wordlab.text.batching import in_batches
 from wordlab.text.files import STDIN, read_lines
 
+VERBS = ["tag", "classify", "score", "translate", "neighbors"]
+_UNSAFE_IN_A_LINE = re.compile(r"[\x7f-\x9f\u2028\u2029]")
+
+
+def _existing(file: str) -> str:
+    if file != STDIN and not os.path.exists(file):  # noqa: PTH110, any length of name
+        raise WordlabError(f"There is no file '{file}'. Text itself goes in by a pipe: echo TEXT | wordlab ...")
+    return file
+
+
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.", show_default=False)]
-FileArgument = Annotated[str, typer.Argument(metavar="[FILE]", help="A text file, or - for standard input.")]
+FileArgument = Annotated[
+    str, typer.Argument(metavar="[FILE]", help="A text file, or - for standard input.", callback=_existing)
+]
 EncodingOption = Annotated[str, typer.Option(help="The input's encoding, if it has no byte order mark.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def load_for(verb: str, source: Path) -> Any:
     """Loads a run, and makes sure that it is of a kind that can answer the command."""
-    import wordlab
+    from wordlab.experiment.run_folder import load, read_card
 
-    predictor = wordlab.load(source)
+    task, predictor = read_card(source)["task"], load(source)
     if not hasattr(predictor, verb):
-        raise WordlabError(f"{source} holds a model of another task, which cannot answer `wordlab {verb}`.")
+        instead = "".join(f" Try `wordlab {other}`." for other in VERBS if hasattr(predictor, other))
+        raise WordlabError(f"{source} holds a model of another task, {task}, and cannot {verb}.{instead}")
     return predictor
 
 
-def line_batches(file: str, encoding: str, size: int = 2048) -> Iterator[list[str]]:
+def line_batches(file: str, encoding: str) -> Iterator[list[str]]:
     """The input's lines in batches, with the output flushed after each. A person typing is answered at once."""
-    if file == STDIN and sys.stdin.isatty():
-        size = 1
-    lines = read_lines(file, encoding, newline="\n")
-    while batch := list(islice(lines, size)):
+    lines = read_lines(file, encoding)
+    for batch in in_batches(lines, 1) if file == STDIN and sys.stdin.isatty() else in_batches(lines):
         yield batch
         sys.stdout.flush()
 
 
+def print_text(text: str) -> None:
+    """A pipe gets the text as it is. A terminal gets none of the codes that it would act on."""
+    print(printable(text) if sys.stdout.isatty() else text)
+
+
 def print_json(content: object) -> None:
-    print(json.dumps(content, ensure_ascii=False))
+    """One line, even for a reader that takes U+2028 for a line end."""
+    line = json.dumps(content, ensure_ascii=False)
+    print(_UNSAFE_IN_A_LINE.sub(lambda match: f"\\u{ord(match[0]):04x}", line))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+from wordlab.errors import printable
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -17,7 +17,7 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for at, column in enumerate(columns):
         numeric = any(isinstance(row[at], int | float) for row in rows)
-        table.add_column(Text(column), justify="right" if numeric else "left", overflow="fold")
+        table.add_column(Text(printable(column)), justify="right" if numeric else "left", overflow="fold")
     for row in rows:
         table.add_row(*(Text(_shown(cell)) for cell in row))
     console = Console()
@@ -33,4 +33,4 @@ def _shown(cell: object) -> str:
         return f"{cell:,.0f}" if abs(cell) >= 10_000 else f"{cell:.2f}" if abs(cell) >= 10 else f"{cell:.4f}"
     if isinstance(cell, int) and not isinstance(cell, bool):
         return f"{cell:,}"
-    return "-" if cell is None else _CONTROL.sub("\N{REPLACEMENT CHARACTER}", str(cell))
+    return "-" if cell is None else printable(str(cell))

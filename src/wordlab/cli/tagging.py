@@ -15,6 +15,7 @@ from wordlab.cli.lines import (
     load_for,
     print_json,
 )
+from wordlab.errors import printable
 from wordlab.text.files import STDIN
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def tag(
             if as_json:
                 print_json(vars(tagged) | {"entities": list(map(vars, tagged.entities))})
             elif on_terminal:
-                print(_highlight(line, tagged, colours, tags.entities))
+                print(_highlight(printable(line), tagged, colours, tags.entities))
             else:
                 print("".join(map("{}\t{}\n".format, tagged.tokens, tagged.tags)))
 
@@ -51,7 +52,7 @@ def _highlight(line: str, tagged: "TaggedText", colours: dict[str, str], entitie
     pieces, done = [], 0
     for (start, end), kind in marks if entities else zip(tagged.offsets, tagged.tags, strict=True):
         words = typer.style(line[start:end], fg=colours[kind], bold=True)
-        pieces += [line[done:start], words, typer.style(f"/{kind}", fg=colours[kind], dim=True)]
+        pieces += [line[done:start], words, typer.style(f"/{printable(kind)}", fg=colours[kind], dim=True)]
         done = end
     return "".join([*pieces, line[done:]])
 

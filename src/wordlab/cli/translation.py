@@ -12,6 +12,7 @@ from wordlab.cli.lines import (
     line_batches,
     load_for,
     print_json,
+    print_text,
 )
 from wordlab.text.files import STDIN
 
@@ -39,7 +40,7 @@ def translate(
             if as_json or n_best > 1:
                 print_json({"translation": found[0].text, "n_best": [each._asdict() for each in found]})
             else:
-                print(found[0].text)
+                print_text(found[0].text)
 
 
 COMMANDS = [translate]

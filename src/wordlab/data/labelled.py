@@ -47,11 +47,12 @@ class LabelledData(ExampleData):
     ) -> None:
         super().__init__(**settings)
         self.text, self.label = text, label
+        self.places: dict[str, str] = {}  # where each label was first read
         self.tokenizer = Tokenizer(tokenizer, lowercase)
         self.order, self.min_count, self.max_vocab = ngrams, min_count, max_vocab
 
     def read(self, source: str | Path) -> list[tuple[str, str]]:
-        return read_labelled(source, self.encoding, self.text, self.label)
+        return read_labelled(source, self.encoding, self.text, self.label, self.places)
 
     def sample(self) -> str:
         return cached_text("labelled.tsv", labelled_lines(count=1000, seed=0))
@@ -60,7 +61,7 @@ class LabelledData(ExampleData):
         return "".join(self.tokenizer.normalise(given).split())
 
     def make_parts(self, answers: Sequence[str]) -> None:
-        self.labels = Labels.from_values(answers, [label for _, label in self.examples["train"]])
+        self.labels = Labels.from_values(answers, [label for _, label in self.examples["train"]], self.places)
         texts = [self.tokenizer(text) for text, _ in self.examples["train"]]
         counts = Counter(chain.from_iterable(texts))
         self.vocab = Vocabulary.from_counts(counts, self.tokenizer, self.min_count, self.max_vocab)

@@ -14,15 +14,13 @@ from numpy.typing import NDArray
 from wordlab.data.stored_ids import StoredIds
 from wordlab.errors import WordlabError
 from wordlab.storage import cached, read_json, write_json
-from wordlab.text.files import format_suffix, open_text, refuse_binary
-from wordlab.text.records import TABLE_SUFFIXES, find_column, is_hub, read_records
+from wordlab.text.files import format_suffix
+from wordlab.text.running import running_text
 from wordlab.text.tokenizer import Tokenizer
 from wordlab.text.vocabulary import LINE_END
 
 BLOCK = 1 << 22
 """Characters of text, or tokens, that are held in memory at a time."""
-LONGEST_RUN = 1 << 26
-"""The most characters in a row with no white space."""
 _REMEMBERED = 2_000_000
 _LINE_MARK = "\0"  # no text holds it, and splitting at white space leaves it standing
 
@@ -39,7 +37,7 @@ def tokenize(sources: dict[str | Path, str], tokenizer: Tokenizer, encoding: str
         import pyarrow
 
         numbering = _Numbering(tokenizer)
-        blocks = _blocks(text for source in sources for text in _texts(source, encoding, column))
+        blocks = _blocks(text for source in sources for text in running_text(source, encoding, column, BLOCK))
         with (folder / "ids").open("wb") as file, ThreadPoolExecutor(1) as splitter:
             # The next block is split while this one is numbered.
             for split, _ in pairwise(chain((splitter.submit(_split, block) for block in blocks), [None])):
@@ -55,39 +53,6 @@ def tokenize(sources: dict[str | Path, str], tokenizer: Tokenizer, encoding: str
     if not words:
         raise WordlabError(f"There is no text in {', '.join(map(str, sources))}.")
     return TokenizedText(StoredIds(folder / "ids"), words)
-
-
-def _texts(source: str | Path, encoding: str, column: str | None) -> Iterator[str]:
-    """One source's text in pieces that end at white space. The last ends a line."""
-    if is_hub(source) or format_suffix(source) in TABLE_SUFFIXES:
-        yield from _cells(source, encoding, column)
-        return
-    with open_text(source, encoding) as file:
-        rest, last = "", "\n"
-        while read := file.read(BLOCK):
-            refuse_binary(read, source)
-            text, last = rest + read, read[-1]
-            cut = max(map(text.rfind, " \n\t")) + 1
-            rest = text[cut:]
-            if len(rest) > LONGEST_RUN:
-                raise WordlabError(f"{source} has over {LONGEST_RUN:,} characters in a row with no space or line end.")
-            yield text[:cut]
-        yield rest + "\n" * (last != "\n")
-
-
-def _cells(source: str | Path, encoding: str, column: str | None) -> Iterator[str]:
-    name = None
-    for row, record in enumerate(read_records(source, encoding), start=1):
-        name = name or find_column(record, column, ["text", "sentence", "content", "tokens"], "data.text")
-        if name not in record:
-            raise WordlabError(f"{source}, row {row}: there is no '{name}'.")
-        cell = record[name]
-        if isinstance(cell, list) and all(isinstance(token, str) for token in cell):
-            cell = " ".join(cell)
-        if not isinstance(cell, str | None):
-            raise WordlabError(f"{source}, row {row}: '{name}' is not text. Choose the column with data.text.")
-        refuse_binary(cell or "", source)
-        yield (cell or "").replace("\r\n", "\n").removesuffix("\n") + "\n"
 
 
 def _blocks(texts: Iterable[str]) -> Iterator[str]:

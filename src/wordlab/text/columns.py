@@ -5,13 +5,14 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, compress, groupby
+from itertools import accumulate, compress, groupby, islice
 from operator import itemgetter
 from pathlib import Path
 
 from wordlab.errors import WordlabError
+from wordlab.text.delimited import DELIMITED_SUFFIXES, HEAD, HEADER_WITHIN, find_dialect, note_title, split_line
 from wordlab.text.files import format_suffix, read_lines
-from wordlab.text.records import find_column, find_dialect
+from wordlab.text.tables import Column, Table, Wanted, is_header
 from wordlab.text.tags import OUTSIDE, marks_spans, split_tag
 
 log = logging.getLogger(__name__)
@@ -23,13 +24,14 @@ LONGEST_UNBROKEN = 5000
 
 # "# sent_id = 1" is a comment. "#Paris B-LOC" and "# O" are tokens.
 _COMMENT = re.compile(r"#\s*[\w. -]+ =( |$)|# *new(doc|par)\b|# +[^\s]+ +[^\t]*\t")
-_ALL_QUOTED = re.compile(r'"[^\t]+"(\t"[^\t]+")+')
+# A quote is a token like any other, unless a spreadsheet has quoted every cell, or one that it had reason to.
+_QUOTED = re.compile(r'^"[^\t]+"(\t"[^\t]+")+$|(?<![^\t])"([^"\t,;]*(""|[,;]))+[^"\t,;]*"(?![^\t])')
 _SENTENCE_COLUMN = re.compile(r"sent(ence)?[ _]?(#|id|idx|no|num|number)?", re.IGNORECASE)
 _CONLLU_ID = re.compile(r"\d+([-.]\d+)?")
 
 
 @dataclass
-class _Table:
+class _Rows:
     """A file's rows, each with its line number and the number of its sentence."""
 
     path: str | Path
@@ -46,19 +48,24 @@ class _Table:
         return list(map(itemgetter(index), self.rows))
 
 
+def tokens_and_tags(text: Column, label: Column) -> list[Wanted]:
+    return [Wanted("data.text", text, TOKEN_NAMES), Wanted("data.label", label, TAG_NAMES)]
+
+
 def read_columns(
-    path: str | Path, encoding: str = "utf-8", text: str | int | None = None, label: str | int | None = None
+    path: str | Path, encoding: str = "utf-8", text: Column = None, label: Column = None
 ) -> Iterator[tuple[str, list[str], list[str]]]:
     """Each sentence's place in the file, its tokens, and its tags as they are written.
 
     Args:
-        path: A file of columns split by tabs or spaces, or a CoNLL-U file.
+        path: A file of columns split by tabs, spaces, semicolons or commas, or a CoNLL-U file.
         encoding: Its encoding, if it has no byte order mark.
         text: The column of tokens, by name or by number from 1. Found if None.
         label: The column of tags, likewise.
     """
-    table = _read_table(path, encoding)
-    names = _take_header(table, text, label)
+    wanted = tokens_and_tags(text, label)
+    table = _read_rows(path, encoding)
+    names = _take_header(table, wanted)
     _drop_free_comments(table)
     if not table.rows:
         return
@@ -67,7 +74,7 @@ def read_columns(
         table.keep([row[0].isdigit() for row in table.rows])
         names = CONLLU
     names = names[: len(table.rows[0])]
-    tokens, tags = map(table.column, _choose_columns(table, names, text, label))
+    tokens, tags = map(table.column, _choose_columns(table, names, wanted))
     start = 0
     for _, members in groupby(_sentence_keys(table, names)):
         end = start + len(list(members))
@@ -75,12 +82,11 @@ def read_columns(
         start = end
 
 
-def _sentence_keys(table: _Table, names: list[str]) -> Sequence[object]:
-    """For each row, something that changes where a sentence starts: at a blank line, or with a sentence column."""
+def _sentence_keys(table: _Rows, names: list[str]) -> Sequence[object]:
+    """For each row, something that changes where a sentence starts: with a sentence column, or else at a blank line."""
     for index, name in enumerate(names):
         if _SENTENCE_COLUMN.fullmatch(name):
-            filled_down: Iterator[str] = accumulate(table.column(index), lambda above, cell: cell or above)
-            return list(zip(table.sentences, filled_down, strict=True))
+            return list(accumulate(table.column(index), lambda above, cell: cell or above))
     if len(table.rows) > LONGEST_UNBROKEN and table.sentences[0] == table.sentences[-1]:
         raise WordlabError(
             f"{table.path} has {len(table.rows):,} tokens and no sentence break. Put a blank line after each "
@@ -89,12 +95,14 @@ def _sentence_keys(table: _Table, names: list[str]) -> Sequence[object]:
     return table.sentences
 
 
-def _read_table(path: str | Path, encoding: str) -> _Table:
-    table = _Table(path, [], [], [])
+def _read_rows(path: str | Path, encoding: str) -> _Rows:
+    table = _Rows(path, [], [], [])
     lines = list(read_lines(path, encoding))
-    suffix = format_suffix(path)
-    if suffix in {".csv", ".tsv"} and (dialect := find_dialect(lines[:200], suffix))["delimiter"] != "\t":
-        lines = ["\t".join(next(csv.reader([line], **dialect), [])) for line in lines]
+    suffix, head = format_suffix(path), list(islice(filter(str.strip, lines), HEAD))
+    spaced = suffix not in DELIMITED_SUFFIXES and 2 * sum(len(line.split()) > 1 for line in head) > len(head)
+    if not spaced and (dialect := find_dialect(head, suffix))["delimiter"] != "\t":
+        rows = (split_line(path, number, line.replace("\t", " "), dialect) for number, line in enumerate(lines, 1))
+        lines = list(map("\t".join, rows))
     sentence, in_sentence = 0, False
     for number, raw in enumerate(lines, start=1):
         line = raw.rstrip().lstrip(" ")
@@ -112,17 +120,17 @@ def _cells(line: str) -> list[str]:
     """Only tabs and plain spaces part columns: a token may hold a no-break space."""
     if "\t" not in line:
         return [cell for cell in line.split(" ") if cell]
-    # A quote is a token like any other, unless a spreadsheet has doubled it or has quoted every cell.
-    quoted = '"' in line and ('\t""""\t' in f"\t{line}\t" or _ALL_QUOTED.fullmatch(line))
-    cells = next(csv.reader([line], delimiter="\t")) if quoted else line.split("\t")
+    cells = next(csv.reader([line], delimiter="\t")) if '"' in line and _QUOTED.search(line) else line.split("\t")
     return [cell.strip(" ") for cell in cells] if " " in line else cells
 
 
-def _drop_free_comments(table: _Table) -> None:
-    """Drops the lines that start with # and do not fit the table, and refuses any other misfit."""
+def _drop_free_comments(table: _Rows) -> None:
+    """Drops the lines that start with # and do not fit the others, and refuses any other misfit."""
     plain = [row for row in table.rows if not row[0].startswith("#")] or table.rows
     widths = list(map(len, plain))
     width = max(set(widths), key=widths.count, default=0)
+    if width == 1:
+        raise WordlabError(f"{table.path} has one column. Expected a token and its tag on each line.")
     tags = set(map(itemgetter(-1), plain))
     wanted = [True] * len(table.rows)
     for index, row in enumerate(table.rows):
@@ -138,34 +146,29 @@ def _drop_free_comments(table: _Table) -> None:
             )
     if not all(wanted):
         table.keep(wanted)
-    if width == 1:
-        raise WordlabError(f"{table.path} has one column. Expected a token and its tag, parted by a tab or space.")
 
 
 def _is_tag(cell: str) -> bool:
     return cell == "#" or bool(split_tag(cell)[0])
 
 
-def _take_header(table: _Table, text: str | int | None, label: str | int | None) -> list[str]:
+def _take_header(table: _Rows, wanted: Sequence[Wanted]) -> list[str]:
     """Removes a row that names the columns of tokens and tags, with any title above it, and returns it."""
-    wanted = [
-        {name.casefold()} if isinstance(name, str) else set(usual)
-        for name, usual in ((text, TOKEN_NAMES), (label, TAG_NAMES))
-    ]
-    for index, row in enumerate(table.rows[:5]):
-        if all(names.intersection(map(str.casefold, row)) for names in wanted):
+    for index, row in enumerate(table.rows[:HEADER_WITHIN]):
+        if is_header(wanted, row):
+            for line, title in zip(table.lines[:index], table.rows, strict=False):
+                note_title(table.path, line, " ".join(title))
             table.keep([at > index and other != row for at, other in enumerate(table.rows)])
             return list(row)
     return []
 
 
-def _choose_columns(
-    table: _Table, names: list[str], text: str | int | None, label: str | int | None
-) -> tuple[int, int]:
-    token = _named_column(table, names, text, TOKEN_NAMES, "data.text")
-    tag = _named_column(table, names, label, TAG_NAMES, "data.label")
+def _choose_columns(table: _Rows, names: list[str], wanted: Sequence[Wanted]) -> list[int]:
+    """By settings and names, or else by what the columns hold."""
+    top = Table(table.path, names, table.rows[0], rows=[])
+    token, tag = top.find(wanted)
     if token is not None and tag is not None:
-        return token, tag
+        return top.settle(wanted)
     free = [index for index in range(len(table.rows[0])) if index not in (token, tag)]
     values = {index: set(table.column(index)) for index in free}
     if len(table.rows[0]) > 2:
@@ -179,27 +182,12 @@ def _choose_columns(
         # Beside a column of entities, as in CoNLL-2003, noun phrases are an input and not the answer.
         candidates = [i for i in candidates if not values[i] & {"B-NP", "I-NP"}] or candidates
         tag = candidates[0] if len(candidates) == 1 else None
-    if token is None or tag is None:
-        cells = ", ".join(f"{number} is '{cell}'" for number, cell in enumerate(table.rows[0], start=1))
-        raise WordlabError(
-            f"{table.path}: set {'data.text' if token is None else 'data.label'} to the number of the column "
-            f"of {'tokens' if token is None else 'tags'}. On line {table.lines[0]}, column {cells}."
-        )
+    columns = top.settle(wanted, [token, tag])
     if len(table.rows[0]) > 2:
-        log.info("%s: tokens from column %d, tags from column %d.", table.path, token + 1, tag + 1)
-    return token, tag
+        log.info("%s: tokens from %s, tags from %s.", table.path, *map(top.name, columns))
+    return columns
 
 
-def _named_column(
-    table: _Table, names: list[str], wanted: str | int | None, usual: list[str], setting: str
-) -> int | None:
-    """The column that a setting or a usual name points to."""
-    if wanted is None and not any(name.casefold() in usual for name in names):
-        return None
-    names = names or [str(number + 1) for number in range(len(table.rows[0]))]
-    return names.index(find_column(names, wanted, usual, f"{setting} (for {table.path})"))
-
-
-def _is_numbering(table: _Table, index: int) -> bool:
+def _is_numbering(table: _Rows, index: int) -> bool:
     """Whether a column only numbers the tokens, or their sentences."""
     return all(row[index].isdecimal() for row in table.rows)

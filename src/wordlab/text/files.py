@@ -1,4 +1,4 @@
-"""Finding files and opening them as text."""
+"""Finding files and reading them as text."""
 
 import bz2
 import codecs
@@ -10,13 +10,23 @@ import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, cast
 
 from wordlab.errors import WordlabError
 
 COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 STDIN = "-"
+_MARKED = {  # UTF-32's mark starts like UTF-16's
+    "utf-8-sig": codecs.BOM_UTF8,
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+}
+
+# Text is decoded ahead of its reader. A fault becomes a NUL, which no text holds, and is refused at its own line.
+codecs.register_error("wordlab.nul", lambda fault: ("\0", len(cast(UnicodeDecodeError, fault).object)))
 
 
 def find_files(source: str | Path | Sequence[str]) -> list[Path]:
@@ -59,58 +69,60 @@ def open_bytes(path: str | Path) -> Iterator[Any]:
             yield file
     except BrokenPipeError:
         raise  # from the caller's own output, not from this file
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+    except (OSError, EOFError, UnicodeError, lzma.LZMAError, zlib.error) as error:
         raise WordlabError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
 
 
 @contextmanager
-def open_text(path: str | Path, encoding: str = "utf-8", newline: str | None = None) -> Iterator[IO[str]]:
-    """Opens a file, or standard input for "-", as text. A byte order mark overrules `encoding`."""
+def _open_text(path: str | Path, encoding: str, newline: str | None) -> Iterator[io.TextIOWrapper]:
+    """A byte order mark overrules `encoding`."""
     with open_bytes(path) as file:
-        start = file.peek(3)
-        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF8)):
-            encoding = "utf-8-sig" if start.startswith(codecs.BOM_UTF8) else "utf-16"
-        try:
-            text = io.TextIOWrapper(file, encoding, newline=newline)
-        except LookupError:
-            raise WordlabError(f"'{encoding}' is no encoding. Try utf-8, cp1252 or latin-1.") from None
+        start = file.peek(4)
+        encoding = next((name for name, marks in _MARKED.items() if start.startswith(marks)), encoding)
+        text = io.TextIOWrapper(file, known_encoding(encoding), "wordlab.nul", newline)
         try:
             yield text
-        except UnicodeError:
-            raise WordlabError(
-                f"{_place_of_fault(path, text)} is not {encoding} text. Name the file's encoding, for example "
-                "data.encoding=cp1252 in a config or --encoding cp1252 on other commands."
-            ) from None
         finally:
-            text.detach()
+            text.detach()  # or it would close standard input
 
 
-def _place_of_fault(path: str | Path, text: io.TextIOWrapper) -> str:
-    """Text is decoded a block at a time, so the line takes a second pass to find."""
-    if path != STDIN and Path(path).is_file():
-        text.seek(0)
-        text.reconfigure(errors="replace")
-        for number, line in enumerate(text, start=1):
-            if "\N{REPLACEMENT CHARACTER}" in line:
-                return f"{path}, line {number},"
-    return "The input" if path == STDIN else str(path)
+def known_encoding(name: str) -> str:
+    try:
+        " ".encode(name)
+    except LookupError:
+        raise WordlabError(f"'{name}' is no encoding. Try utf-8, cp1252 or latin-1.") from None
+    return name
 
 
-def refuse_binary(text: str, source: object) -> None:
-    if "\0" in text:
-        raise WordlabError(
-            f"{source} holds NUL characters, so it is not plain text. "
-            "If it is UTF-16 with no byte order mark, name its encoding as utf-16-le."
-        )
+def not_text(place: str, encoding: str) -> WordlabError:
+    return WordlabError(
+        f"{place}, is not {encoding.removesuffix('-sig')} text, or holds a NUL. If the file is plain text, name its "
+        "encoding (such as cp1252 or utf-16-le) with data.encoding=NAME, or --encoding NAME on other commands."
+    )
 
 
-def read_lines(path: str | Path, encoding: str = "utf-8", newline: str | None = None) -> Iterator[str]:
-    """A file's lines without their ends, blank ones included.
+def read_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
+    """The lines of a file, or of standard input for "-", without their ends. Blank ones are included.
 
-    LF, CRLF and a lone CR all end a line. Where lines must stay aligned with something else,
-    pass `newline="\\n"`, and a stray CR stays inside its line.
+    LF and CRLF end a line. A lone CR does so only in a file with no LF. Elsewhere it is a space, so that the
+    lines stay aligned with a translation or with their answers.
     """
-    with open_text(path, encoding, newline) as text:
-        for line in text:
-            refuse_binary(line, path)
-            yield line.rstrip("\r\n")
+    with _open_text(path, encoding, newline="\n") as text:
+        first = text.readline()
+        lines = chain([first], text) if first.endswith("\n") else io.StringIO(first, newline="\r")
+        for number, line in enumerate(lines, start=1):
+            if "\0" in line:
+                raise not_text(f"{'The input' if path == STDIN else path}, line {number}", text.encoding)
+            yield line.rstrip("\r\n").replace("\r", " ").removeprefix("\ufeff")  # files joined by cat keep their marks
+
+
+def read_blocks(path: str | Path, encoding: str, size: int) -> Iterator[str]:
+    """A file's text, `size` characters at a time, with LF for every kind of line end."""
+    with _open_text(path, encoding, newline=None) as text:
+        line = 1
+        for block in iter(partial(text.read, size), ""):
+            before, nul, _ = block.partition("\0")
+            line += before.count("\n")
+            if nul:
+                raise not_text(f"{path}, line {line}", text.encoding)
+            yield block.replace("\ufeff", "")

@@ -83,7 +83,10 @@ class Lexicon:
         if saved["kind"] == "words":
             lexicon = Words(Vocabulary.load(folder))
         else:
-            lexicon = Subwords((folder / "sentencepiece.model").read_bytes(), saved["lowercase"])
+            path = folder / "sentencepiece.model"
+            if path.stat().st_size != saved["bytes"]:  # SentencePiece would load the pieces that are left
+                raise WordlabError(f"{path} is damaged: it is not the size that it was saved with.")
+            lexicon = Subwords(path.read_bytes(), saved["lowercase"])
         vars(lexicon).update({name: saved[name] for name in LEARNED})
         return lexicon
 
@@ -129,7 +132,7 @@ class Subwords(Lexicon):
         (folder / "sentencepiece.model").write_bytes(self.processor.serialized_model_proto())
 
     def _description(self) -> dict[str, Any]:
-        return {"kind": "subwords", "lowercase": self.lowercase}
+        return {"kind": "subwords", "lowercase": self.lowercase, "bytes": len(self.processor.serialized_model_proto())}
 
 
 class Words(Lexicon):

@@ -7,21 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from wordlab.errors import WordlabError
+from wordlab.text.delimited import DELIMITED_SUFFIXES
 from wordlab.text.files import format_suffix, read_lines
-from wordlab.text.records import TABLE_SUFFIXES, find_column, is_hub, read_records, read_rows
+from wordlab.text.records import Record, holds_records, read_records
+from wordlab.text.tables import Column, Table, Wanted, fold
 
 log = logging.getLogger(__name__)
 
 Pair = tuple[str, str]
-Column = str | int | None
-Table = tuple[str, list[str], Sequence[Sequence[Any]]]
-"""Where the rows are from, the names of the columns, and the rows."""
 
-# What a header may call a column. Either side's name may be part of a longer one, as in `source_text`.
-SIDES = {
-    "source": re.compile(r"(\w+_)?(source|src|input|original)([_ ]\w+)?|text|sentence"),
-    "target": re.compile(r"(\w+_)?(target|tgt|trg|translation|output|reference)([_ ]\w+)?|label"),
-}
+# Either side's name may be part of a longer one, as in `source_text`.
+SOURCE_NAMES = [r"(\w+_)?(source|src|input|original)([_ ]\w+)?", "text|sentence"]
+TARGET_NAMES = [r"(\w+_)?(target|tgt|trg|translation|output|reference)([_ ]\w+)?", "label"]
 LANGUAGE_NAME = re.compile(
     """arabic|bengali|chinese|czech|danish|dutch|english|finnish|french|german|greek|hebrew|hindi|hungarian
     |indonesian|italian|japanese|korean|latin|norwegian|persian|polish|portuguese|romanian|russian|spanish
@@ -57,42 +54,37 @@ def read_pairs(
         directions: The source and target names of the data read so far. It is added to.
     """
     directions = [] if directions is None else directions
-    tables: Iterable[Table]
+    wanted = [Wanted("data.text", text, SOURCE_NAMES), Wanted("data.label", label, TARGET_NAMES)]
     if aligned := _read_aligned(sources, encoding):
-        tables = [aligned]
-        text, label = (
-            name if isinstance(name, str) and name.casefold() in aligned[1] else None for name in (text, label)
-        )
-    else:
-        tables = (_read_table(source, encoding, [text, label]) for source in sources)
+        names = aligned.header or []  # The settings may be meant for a table in another split.
+        wanted = [side if fold(str(side.given)) in names else side._replace(given=None) for side in wanted]
     pairs = []
-    for place, names, rows in tables:
-        if rows:
-            first, second = _choose_columns(place, names, text, label)
-            _note_direction(place, names[first], names[second], directions)
-            pairs += [(_as_text(row[first], place), _as_text(row[second], place)) for row in rows]
-    return [pair for pair in pairs if any(pair)]
+    for table in [aligned] if aligned else (_read_table(source, encoding, wanted) for source in sources):
+        if table.first:
+            columns = _choose_columns(table, wanted)
+            _note_direction(table, columns, directions)
+            pairs += [(source, target) for _, (source, target) in table.texts(columns) if source or target]
+    return pairs
 
 
-def _note_direction(place: str, source: str, target: str, directions: list[Pair]) -> None:
-    direction = source.casefold(), target.casefold()
-    if direction in directions:
+def _note_direction(table: Table, columns: list[int], directions: list[Pair]) -> None:
+    source, target = map(table.name, columns)
+    if (direction := (fold(source), fold(target))) in directions:
         return
     if direction[::-1] in directions:
         raise WordlabError(
-            f"{place}: this goes from {source} to {target}, and the training data goes the other way. "
+            f"{table.source}: this goes from {source} to {target}, and the training data goes the other way. "
             "Put them in the same order, or name the source with data.text."
         )
-    log.info("%s: translating from %s to %s.", place, source, target)
-    if not source.startswith("column "):
+    log.info("%s: translating from %s to %s.", table.source, source, target)
+    if table.header:
         directions.append(direction)
 
 
 def _read_aligned(sources: Sequence[str | Path], encoding: str) -> Table | None:
-    if len(sources) != 2 or any(is_hub(s) or format_suffix(s) in TABLE_SUFFIXES for s in sources):
+    if len(sources) != 2 or any(holds_records(s) or format_suffix(s) in DELIMITED_SUFFIXES for s in sources):
         return None
-    sides = [list(read_lines(source, encoding, newline="\n")) for source in sources]
-    sides = [lines[0].split("\r") if len(lines) == 1 else lines for lines in sides]  # a file with only CRs
+    sides = [list(read_lines(source, encoding)) for source in sources]
     if all(map(_mostly_tabs, sides)):
         return None  # two tables, whatever they are called
     common = min(map(len, sides))
@@ -101,75 +93,49 @@ def _read_aligned(sources: Sequence[str | Path], encoding: str) -> Table | None:
             f"{sources[0]} has {len(sides[0]):,} lines and {sources[1]} has {len(sides[1]):,}. "
             "Aligned files need the same number: each line is the translation of its partner."
         )
-    first, second = (re.findall(r"[^\W_]+", str(source).casefold()) for source in sources)
-    differing = [[a, b] for a, b in zip(first, second, strict=False) if a != b]
-    names = differing[0] if differing else ["column 1", "column 2"]
-    return f"{sources[0]} and {sources[1]}", names, list(zip(*sides, strict=False))
+    first, second = (re.findall(r"[^\W_]+", fold(str(source))) for source in sources)
+    names = next(([a, b] for a, b in zip(first, second, strict=False) if a != b), None)
+    return Table.from_rows(f"{sources[0]} and {sources[1]}", names, enumerate(zip(*sides, strict=False), start=1))
 
 
-def _read_table(source: str | Path, encoding: str, settings: Sequence[Column]) -> Table:
-    if is_hub(source) or format_suffix(source) in TABLE_SUFFIXES - {".csv", ".tsv"}:
-        records = [dict(_flatten(record)) for record in read_records(source, encoding)]
-        names = list(dict.fromkeys(name for record in records for name in record))
-        return str(source), names, [[record.get(name) for name in names] for record in records]
-    if format_suffix(source) not in TABLE_SUFFIXES and not _mostly_tabs(read_lines(source, encoding)):
+def _read_table(source: str | Path, encoding: str, wanted: Sequence[Wanted]) -> Table:
+    if holds_records(source):
+        return Table.from_records(source, (dict(_flatten(record)) for record in read_records(source, encoding)))
+    if format_suffix(source) not in DELIMITED_SUFFIXES and not _mostly_tabs(read_lines(source, encoding)):
         # One language of two aligned files must not be split at its commas.
         raise WordlabError(f"{source} has one column. {LAYOUTS}")
-    rows = list(read_rows(source, encoding))
-    first = [cell.strip() for cell in rows[0]] if rows else []
-    usual = {cell.casefold() for cell in first if _is_column_name(cell)}
-    if len(usual) >= 2 or any(isinstance(setting, str) for setting in settings):
-        return str(source), first, rows[1:]
-    return str(source), [f"column {number}" for number in range(1, len(first) + 1)], rows
+    table = Table.read(source, encoding, wanted)
+    named = not table.header and len({fold(cell) for cell in table.first if _is_column_name(cell)}) > 1
+    return table.with_header() if named else table
+
+
+def _is_language(cell: str) -> bool:
+    is_code = not cell.istitle() and LANGUAGE_CODE.fullmatch(fold(cell))  # "Hi" and "No" are sentences
+    return bool(is_code or LANGUAGE_NAME.fullmatch(fold(cell)))
 
 
 def _is_column_name(cell: str) -> bool:
-    if not cell.istitle() and LANGUAGE_CODE.fullmatch(cell.casefold()):  # "Hi" and "No" are sentences
-        return True
-    return any(pattern.fullmatch(cell.casefold()) for pattern in [LANGUAGE_NAME, *SIDES.values()])
+    return _is_language(cell) or any(re.fullmatch(name, fold(cell)) for name in SOURCE_NAMES + TARGET_NAMES)
 
 
 def _mostly_tabs(lines: Iterable[str]) -> bool:
-    tabbed = ["\t" in line for line in lines if line.strip()]
+    tabbed = ["\t" in line.strip() for line in lines if line.strip()]
     return 2 * sum(tabbed) >= len(tabbed)
 
 
-def _flatten(record: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+def _flatten(record: Record) -> Iterator[tuple[str, Any]]:
     """Hugging Face keeps the languages of a pair inside one column, as {"de": ..., "en": ...}."""
     for name, value in record.items():
         yield from value.items() if isinstance(value, dict) else [(name, value)]
 
 
-def _choose_columns(place: str, names: list[str], text: Column, label: Column) -> tuple[int, int]:
-    if len(names) < 2:
-        raise WordlabError(f"{place} has one column. {LAYOUTS}")
-    first = _find(place, names, text, "data.text")
-    second = _find(place, names, label, "data.label")
-    free = [index for index in range(len(names)) if index not in (first, second)]
-    if first is None:
-        first = next((index for index in free if SIDES["source"].fullmatch(names[index].casefold())), None)
-    if second is None:
-        second = next((index for index in free if SIDES["target"].fullmatch(names[index].casefold())), None)
-    if len(names) == 2:
-        first = (1 if second == 0 else 0) if first is None else first
-        second = 1 - first if second is None else second
-    if first is None or second is None or first == second:
-        raise WordlabError(
-            f"{place}: set data.text to the source column and data.label to the target column, by name or by "
-            f"number from 1. Its columns are: {', '.join(names)}."
-        )
-    return first, second
-
-
-def _find(place: str, names: list[str], wanted: Column, setting: str) -> int | None:
-    if isinstance(wanted, str):
-        return names.index(find_column(names, wanted, [], setting))
-    if wanted is not None and not 1 <= wanted <= len(names):
-        raise WordlabError(f"{place}: {setting}={wanted}, but the columns go from 1 to {len(names)}.")
-    return None if wanted is None else wanted - 1
-
-
-def _as_text(value: Any, place: str) -> str:
-    if isinstance(value, list | dict):
-        raise WordlabError(f"{place}: expected a sentence in each column, but found {str(value)[:60]}.")
-    return "" if value is None else str(value).strip()
+def _choose_columns(table: Table, wanted: Sequence[Wanted]) -> list[int]:
+    """Where names and settings say nothing, the source comes first of two columns, or of two languages."""
+    if len(table.first) < 2:
+        raise WordlabError(f"{table.source} has one column. {LAYOUTS}")
+    found = table.find(wanted)
+    languages = [at for at, name in enumerate(table.header or []) if _is_language(name) and fold(name) != "id"]
+    free = [at for at in (languages if len(languages) == 2 else range(len(table.first))) if at not in found]
+    if len(free) == found.count(None):
+        found = [free.pop(0) if at is None else at for at in found]
+    return table.settle(wanted, found)

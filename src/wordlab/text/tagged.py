@@ -1,14 +1,15 @@
 """Tagged sentences from any source, with entity tags brought to IOB2."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from wordlab.errors import WordlabError
-from wordlab.text.columns import TAG_NAMES, TOKEN_NAMES, read_columns
-from wordlab.text.records import find_column, is_delimited, read_records
+from wordlab.text.columns import read_columns, tokens_and_tags
+from wordlab.text.records import holds_records
+from wordlab.text.tables import Column, Table
 from wordlab.text.tags import OUTSIDE, marks_spans, split_tag, to_iob2
 
 _NO_TAG = re.compile(r"""^$|\s|^\[['"\d]""")
@@ -17,21 +18,23 @@ _NO_TAG = re.compile(r"""^$|\s|^\[['"\d]""")
 def read_tagged(
     source: str | Path,
     encoding: str = "utf-8",
-    text: str | int | None = None,
-    label: str | int | None = None,
+    text: Column = None,
+    label: Column = None,
     tag_names: Sequence[str] | None = None,
 ) -> list[tuple[list[str], list[str]]]:
     """The tokens and tags of each sentence.
 
     Args:
-        source: CoNLL columns, CoNLL-U, JSON Lines, Parquet or a Hugging Face dataset.
+        source: CoNLL columns, CoNLL-U, JSON, Parquet or a Hugging Face dataset.
         encoding: The encoding of a text file that has no byte order mark.
         text: The column of tokens. Found if None.
         label: The column of tags. Found if None.
-        tag_names: What tags that are given as 0, 1, 2... stand for.
+        tag_names: What tags that are given as 0, 1, 2... stand for. Tags that are names must be among these.
     """
-    read = read_columns if is_delimited(source) else _read_lists
+    read = _read_lists if holds_records(source) else read_columns
     sentences = list(read(source, encoding, text, label))
+    if sentences and not any(token for _, tokens, _ in sentences for token in tokens):
+        raise WordlabError(f"{source}: every token is empty. Is data.text the right column?")
     names = _meanings(Counter(tag for _, _, tags in sentences for tag in tags), source, tag_names)
     entities = marks_spans(names.values())
     # A tag with a space or a list's bracket in it is a whole sentence's tags in one cell.
@@ -60,6 +63,12 @@ def _meanings(counts: Counter[str], source: str | Path, tag_names: Sequence[str]
                 "entities start. Number them from 0 and name them all, as in 'data.tag_names=[O,B-PER,I-PER]'."
             )
         names = {tag: tag_names[int(tag)] for tag in counts}
+    elif tag_names and (unnamed := set(counts) - set(tag_names)):
+        raise WordlabError(
+            f"The tags in {source} are names already, and data.tag_names lacks '{min(unnamed)}'. It is for tags "
+            "that are numbers: set data.tag_names=null."
+        )
+    names = {tag: unicodedata.normalize("NFC", name) for tag, name in names.items()}
     types = set(names.values()) - {OUTSIDE}
     mostly_outside = counts and names[counts.most_common(1)[0][0]] == OUTSIDE
     if mostly_outside and not any(split_tag(name)[0] for name in types):
@@ -68,13 +77,13 @@ def _meanings(counts: Counter[str], source: str | Path, tag_names: Sequence[str]
 
 
 def _read_lists(
-    source: str | Path, encoding: str, text: str | int | None, label: str | int | None
+    source: str | Path, encoding: str, text: Column, label: Column
 ) -> Iterator[tuple[str, list[str], list[str]]]:
     """Sentences from records that hold a list of tokens and a list of tags."""
-    for number, record in enumerate(read_records(source, encoding), start=1):
-        place = f"{source}, record {number}"
-        tokens: Any = record[find_column(record, text, TOKEN_NAMES, f"data.text (for {place})")]
-        tags: Any = record[find_column(record, label, TAG_NAMES, f"data.label (for {place})")]
+    wanted = tokens_and_tags(text, label)
+    table = Table.read(source, encoding, wanted)
+    for number, (tokens, tags) in table.cells(table.settle(wanted)) if table.first else []:
+        place = table.place(number)
         if not isinstance(tokens, list) or not isinstance(tags, list) or None in tokens or None in tags:
             raise WordlabError(f"{place}: expected a list of tokens and a list of tags, with none missing.")
         if len(tokens) != len(tags):

@@ -1,6 +1,5 @@
 """Word pairs that people have rated, alone or in context, and how well word vectors agree with them."""
 
-import csv
 import math
 import re
 from collections import Counter
@@ -11,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from wordlab.errors import WordlabError
-from wordlab.text.files import format_suffix, read_lines
-from wordlab.text.records import find_dialect
+from wordlab.text.delimited import note_title, split_lines
+from wordlab.text.files import read_lines
+from wordlab.text.numbers import is_number, to_number
 from wordlab.vectors.senses import SenseVectors
 from wordlab.vectors.vectors import Vectors, unit
 
 _IN_CONTEXT = re.compile(r"(.*)<b>.*</b>(.*)")
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _ROW_NAMES = re.compile(r"(.*[ _])?(id|index|no\.?)|#", re.IGNORECASE)
 
 
@@ -33,37 +32,33 @@ def read_ratings(path: Path, encoding: str = "utf-8") -> list[Pair]:
     Columns are parted by tabs, commas, semicolons or spaces. Titles and a header above the first pair,
     and lines that begin with "# ", are passed over.
     """
-    numbered = enumerate(read_lines(path, encoding), start=1)
-    lines = {number: line for number, line in numbered if line.strip(" \t,;") and not line.startswith("# ")}
-    dialect = find_dialect(list(lines.values())[:200], format_suffix(path))
-    delimited = [[cell.strip() for cell in next(csv.reader([line], **dialect))] for line in lines.values()]
-    readings = [
-        [_pair_in_context(cells) for cells in delimited],
-        _plain_pairs(delimited),
-        _plain_pairs([line.split() for line in lines.values()]),
-    ]
-    reading = readings[0] if any(readings[0]) else min(readings[1:], key=lambda pairs: pairs.count(None))
-    pairs: list[Pair] = []
-    headers = 0
-    for number, cells, pair in zip(lines, delimited, reading, strict=True):
-        headers += not pair and sum(map(bool, cells)) > 1 and len(cells) > 2
-        if pair:
-            pairs.append(pair)
-        elif pairs or headers > 1:
-            raise WordlabError(f"{path}, line {number}: expected two words and a rating.")
-    if len(pairs) < 2:
+    lines = dict(enumerate(read_lines(path, encoding), start=1))
+    rows = dict(split_lines(path, lines, width=3))
+    width = Counter(map(len, rows.values())).most_common(1)[0][0] if rows else 0
+    reading = list(map(_pair_in_context, rows.values()))
+    if not any(reading):
+        reading = _plain_pairs(list(rows.values()), width)
+    if len(pairs := [pair for pair in reading if pair]) < 2:
         raise WordlabError(f"{path} is not a file of ratings: its lines are not two words and a number.")
+    numbers = list(rows)
+    above = numbers[: reading.index(pairs[0])]
+    header = next((number for number in above if len(rows[number]) == width), None)
+    for number, pair in zip(numbers, reading, strict=True):
+        if not pair and number != header:
+            if number not in above or len(rows[number]) == width:
+                raise WordlabError(f"{path}, line {number}: expected two words and a rating.")
+            note_title(path, number, lines[number])
     return pairs
 
 
-def _plain_pairs(rows: list[list[str]]) -> list[Pair | None]:
+def _plain_pairs(rows: list[list[str]], width: int) -> list[Pair | None]:
     """The columns are chosen once for the file, by what most rows hold and by their names in a header."""
-    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
     table = [cells for cells in rows if len(cells) == width]
-    has_header = not any(map(_NUMBER.fullmatch, table[0])) if table else False
+    has_header = not any(map(is_number, table[0])) if table else False
     columns = [at for at in range(width) if not (has_header and _ROW_NAMES.fullmatch(table[0][at]))]
+    table = table[has_header:]
     filled = [at for at in columns if 2 * sum(bool(cells[at]) for cells in table) > len(table)]
-    numeric = [at for at in filled if 2 * sum(bool(_NUMBER.fullmatch(cells[at])) for cells in table) > len(table)]
+    numeric = [at for at in filled if 2 * sum(is_number(cells[at]) for cells in table) > len(table)]
     words = [at for at in filled if at not in numeric][:2]
     if len(words) < 2 or not numeric:
         return [None] * len(rows)
@@ -72,8 +67,8 @@ def _plain_pairs(rows: list[list[str]]) -> list[Pair | None]:
 
 
 def _pair(first: str, second: str, rating: str) -> Pair | None:
-    fits = first and second and _NUMBER.fullmatch(rating)
-    return Pair((first, second), float(rating.replace(",", ".")), []) if fits else None
+    fits = first and second and is_number(rating)
+    return Pair((first, second), to_number(rating), []) if fits else None
 
 
 def _pair_in_context(cells: list[str]) -> Pair | None:

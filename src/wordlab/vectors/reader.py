@@ -1,35 +1,43 @@
-"""Reads word vectors: word2vec text and binary, GloVe and fastText .vec. The content tells them apart."""
+"""Reads word vectors: word2vec text and binary, GloVe and fastText .vec, and tables."""
 
 import logging
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wordlab.errors import WordlabError
-from wordlab.text.files import open_bytes, read_lines
+from wordlab.text.delimited import DELIMITED_SUFFIXES, note_title, read_rows
+from wordlab.text.files import COMPRESSED, format_suffix, known_encoding, not_text, open_bytes, read_lines
+from wordlab.text.numbers import to_number
 
 log = logging.getLogger(__name__)
 
 MOST_DIMENSIONS = 100_000
 _NUMBERS_IN_BLOCK = 1 << 20
-_HEADER = r"[ \t]*(\d+)[ \t]+(\d+)\s*"
+_HEADER = r"[ \t]*(\d{1,99})[ \t]+(\d{1,99})\s*"
 _SEPARATOR = re.compile(r"[ \t]+")  # not NBSP, which words may hold
+_ENDS_A_ROW = re.compile(r'[,;\t]"?[-+.,\deE]+"?$')
+_DECIMAL = re.compile(r"(?<!\S)[-+]?\d*[.,]\d+([eE][-+]?\d+)?(?!\S)")
 
+Line = tuple[int, str]
 Block = tuple[list[str], bytes | memoryview]
 """Some words, and their vectors as float32."""
 
 
 def read_vectors(path: Path, encoding: str = "utf-8") -> tuple[list[str], NDArray[np.float32]]:
     """The words and the (words, dim) matrix. Of a repeated word, the first vector is kept."""
+    if path.exists() and not path.is_file():
+        raise WordlabError(f"{path} is not a regular file. Vectors are read more than once, so save them first.")
     words: list[str] = []
     numbers = bytearray()  # grows with what the file holds, whatever its header claims
-    blocks = _binary_blocks(path, encoding) if _is_binary(path) else _text_blocks(path, encoding)
+    blocks = _binary_blocks(path, known_encoding(encoding)) if _is_binary(path) else _text_blocks(path, encoding)
     for new_words, new_numbers in blocks:
         words += new_words
         numbers += new_numbers
@@ -38,6 +46,7 @@ def read_vectors(path: Path, encoding: str = "utf-8") -> tuple[list[str], NDArra
     matrix = np.frombuffer(numbers, "<f4").reshape(len(words), -1)
     if not (finite := np.isfinite(matrix).all(axis=1)).all():
         raise WordlabError(f"{path}: the vector of '{words[finite.argmin()]}' holds NaN or infinity.")
+    words = _composed(words)
     first = dict(zip(reversed(words), range(len(words) - 1, -1, -1), strict=True))
     if len(first) < len(words):
         log.warning(f"{path}: {len(words) - len(first)} repeated words were left out; each keeps its first vector.")
@@ -46,10 +55,20 @@ def read_vectors(path: Path, encoding: str = "utf-8") -> tuple[list[str], NDArra
     return words, matrix
 
 
+def _composed(words: list[str]) -> list[str]:
+    """Accents in the form that queries have. A word that the file holds in both forms keeps both rows."""
+    if unicodedata.is_normalized("NFC", " ".join(words)):
+        return words
+    given = set(words)
+    return [word if (composed := unicodedata.normalize("NFC", word)) in given else composed for word in words]
+
+
 def _shape(header: re.Match[str], path: Path) -> tuple[int, int]:
     count, dim = int(header[1]), int(header[2])
     if not 0 < dim <= MOST_DIMENSIONS:
         raise WordlabError(f"{path} claims {dim:,} dimensions. The limit is {MOST_DIMENSIONS:,}.")
+    if path.suffix.lower() not in COMPRESSED and 2 * count * dim > (size := path.stat().st_size):
+        raise WordlabError(f"{path} is cut short: its first line says {count:,} vectors, and it has {size:,} bytes.")
     return count, dim
 
 
@@ -90,23 +109,40 @@ def _decoded(word: bytes, encoding: str, path: Path) -> str:
         return word.decode(encoding)
     except UnicodeDecodeError as error:
         if error.reason != "unexpected end of data":
-            raise WordlabError(f"{path}: the word {word!r} is not {encoding} text. Name its encoding.") from None
-    except LookupError:
-        raise WordlabError(f"'{encoding}' is no encoding. Try utf-8, cp1252 or latin-1.") from None
+            raise not_text(f"{path}, the word {word[:40]!r}", encoding) from None
     # word2vec cuts long words at a byte limit, even in the middle of a character.
     log.warning(f"{path}: the word {word!r} ends in half a character.")
     return word.decode(encoding, "replace")
 
 
-def _text_blocks(path: Path, encoding: str) -> Iterator[Block]:
+def _text_lines(path: Path, encoding: str) -> Iterator[Line]:
+    """The lines from the header or the first vector on, in word2vec's layout even if the file is a table."""
     lines = ((number, line) for number, raw in enumerate(read_lines(path, encoding), 1) if (line := raw.rstrip(" \t")))
-    block = list(islice(lines, 50))
-    if not block:
+    head = list(islice(lines, 50))
+    dim = _usual_dim(head)
+    if head and not dim and _ENDS_A_ROW.search(head[-1][1]):
+        lines = ((number, " ".join(map(str.strip, cells))) for number, cells in read_rows(path, encoding))
+        dim = _usual_dim(head := list(islice(lines, 50)))
+    numbered = [str(column) for column in range(dim)] if format_suffix(path) in DELIMITED_SUFFIXES else None
+    while dim > 1 and head and not re.fullmatch(_HEADER, top := head[0][1]):
+        if top.split()[-dim:] != numbered and (_numbers_at_end(top) > 1 or _DECIMAL.search(top)):
+            break
+        note_title(path, *head.pop(0))  # or the names of the columns, which pandas numbers from 0
+    return chain(head, lines)
+
+
+def _usual_dim(lines: list[Line]) -> int:
+    return Counter(_numbers_at_end(line) for _, line in lines).most_common(1)[0][0] if lines else 0
+
+
+def _text_blocks(path: Path, encoding: str) -> Iterator[Block]:
+    lines = _text_lines(path, encoding)
+    if not (block := list(islice(lines, 50))):
         return
     count, found = None, 0
     if header := re.fullmatch(_HEADER, block[0][1]):
         (count, dim), block = _shape(header, path), block[1:]
-    usual = next(iter(Counter(_numbers_at_end(line) for _, line in block).most_common(1)), (0, 0))[0]
+    usual = _usual_dim(block)
     if header and usual > dim:
         raise WordlabError(f"{path} has vectors of {usual} numbers, but its first line says {dim}.")
     if not header and not (dim := usual):
@@ -126,13 +162,13 @@ def _numbers_at_end(line: str) -> int:
 
 def _is_number(field: str) -> bool:
     try:
-        float(field)
+        to_number(field)
     except ValueError:
         return False
     return True
 
 
-def _parse(lines: list[tuple[int, str]], dim: int, path: Path) -> Block:
+def _parse(lines: list[Line], dim: int, path: Path) -> Block:
     """Lines of one word and single spaces go to Arrow's parser. A block with any other is read with care."""
     import pyarrow as pa
     from pyarrow import csv
@@ -141,7 +177,7 @@ def _parse(lines: list[tuple[int, str]], dim: int, path: Path) -> Block:
     names = list(map(str, range(dim)))
     try:
         table = csv.read_csv(
-            pa.py_buffer("\n".join(numbers).encode()),
+            pa.py_buffer("\n".join(numbers).replace(",", ".").encode()),
             csv.ReadOptions(column_names=names, block_size=1 << 22),
             csv.ParseOptions(delimiter=" ", quote_char=False, ignore_empty_lines=False),
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.float32()), null_values=[]),
@@ -158,7 +194,7 @@ def _parse_line(number: int, line: str, dim: int, path: Path) -> tuple[str, list
     fields = _SEPARATOR.split(line)
     word = fields[:-dim]
     # A word may hold spaces, but one that ends in a decimal is a vector that is too long.
-    if word and not (len(word) > 1 and "." in word[-1] and _is_number(word[-1])):
+    if word and not (len(word) > 1 and _DECIMAL.fullmatch(word[-1])):
         with suppress(ValueError):
-            return " ".join(word).lstrip(" "), [float(field) for field in fields[-dim:]]
+            return " ".join(word).lstrip(" "), list(map(to_number, fields[-dim:]))
     raise WordlabError(f"{path}, line {number}: expected a word and {dim} numbers, found {_numbers_at_end(line)}.")

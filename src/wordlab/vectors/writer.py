@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -17,7 +18,7 @@ log = logging.getLogger(__name__)
 
 VectorFormat = Literal["word2vec", "word2vec-binary", "glove", "projector"]
 _ROWS_IN_BLOCK = 4096
-_PROJECTOR_CONFIG = 'embeddings {\n  tensor_path: "vectors.tsv"\n  metadata_path: "metadata.tsv"\n}\n'
+_PROJECTOR_CONFIG = b'embeddings {\n  tensor_path: "vectors.tsv"\n  metadata_path: "metadata.tsv"\n}'
 
 
 def write_vectors(path: Path, words: Sequence[str], matrix: NDArray[np.float32], format: VectorFormat | None) -> None:
@@ -38,13 +39,11 @@ def write_vectors(path: Path, words: Sequence[str], matrix: NDArray[np.float32],
 
 def _write_projector(folder: Path, names: list[bytes], matrix: NDArray[np.float32]) -> None:
     """A folder for `tensorboard --logdir`. Its two tables also load at projector.tensorflow.org."""
-    for name, lines in {
-        "vectors.tsv": _digits(matrix, "\t"),
-        "metadata.tsv": names,
-        "projector_config.pbtxt": _PROJECTOR_CONFIG.encode().splitlines(),
-    }.items():
-        with atomic(folder / name) as staging, staging.open("wb") as file:
-            file.writelines(line + b"\n" for line in lines)
+    files = {"vectors.tsv": _digits(matrix, "\t"), "metadata.tsv": names, "projector_config.pbtxt": [_PROJECTOR_CONFIG]}
+    with ExitStack() as together:  # none is replaced until all are written
+        for name, lines in files.items():
+            with together.enter_context(atomic(folder / name)).open("wb") as file:
+                file.writelines(line + b"\n" for line in lines)
 
 
 def _without_spaces(words: Sequence[str]) -> list[bytes]:

@@ -1,0 +1,149 @@
+"""A table from any source, and finding the columns that are wanted in it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from wordlab.errors import WordlabError, suggest
+from wordlab.text.delimited import HEAD, read_rows
+from wordlab.text.records import Record, holds_records, read_records
+
+Column = str | int | None
+"""A column as a setting gives it: by name, by number from 1, or left to be found."""
+_ABSENT = object()
+
+
+class Wanted(NamedTuple):
+    """A column to find: the setting that can name it, that setting's value, and its usual names as patterns."""
+
+    setting: str
+    given: Column
+    usual: Sequence[str]
+
+
+def fold(name: str) -> str:
+    """A name without what people do not see as a difference."""
+    return unicodedata.normalize("NFC", name.strip().casefold())
+
+
+def is_header(wanted: Sequence[Wanted], cells: Sequence[str]) -> bool:
+    """Whether a row holds the names that settings give, or a usual name for each wanted column."""
+    names = set(map(fold, cells))
+    given = {fold(column.given) for column in wanted if isinstance(column.given, str)}
+    usual = (any(re.fullmatch("|".join(column.usual), name) for name in names) for column in wanted)
+    return bool(given and given <= names) or all(usual)
+
+
+@dataclass
+class Table:
+    """Rows of one length, which can be gone through once.
+
+    Args:
+        source: Where they are from.
+        header: The names of the columns, if they have any.
+        first: The first row under it, which is empty if there is none.
+        rows: Each row, the first included, after its number.
+        unit: What those numbers count.
+    """
+
+    source: str | Path
+    header: list[str] | None
+    first: Sequence[Any]
+    rows: Iterable[tuple[int, Sequence[Any]]]
+    unit: str = "line"
+
+    @classmethod
+    def read(cls, source: str | Path, encoding: str, wanted: Sequence[Wanted]) -> Self:
+        """CSV, TSV, JSON, Parquet or a Hugging Face dataset. A header counts only if it names what is wanted."""
+        if holds_records(source):
+            return cls.from_records(source, read_records(source, encoding))
+        table = cls.from_rows(source, None, read_rows(source, encoding, partial(is_header, wanted)))
+        by_name = any(isinstance(column.given, str) for column in wanted)
+        return table.with_header() if by_name or is_header(wanted, table.first) else table
+
+    @classmethod
+    def from_records(cls, source: str | Path, records: Iterator[Record]) -> Self:
+        head = list(islice(records, HEAD))
+        names = list(dict.fromkeys(chain.from_iterable(head)))
+        rows = ([record.get(name, _ABSENT) for name in names] for record in chain(head, records))
+        return cls.from_rows(source, names, enumerate(rows, start=1), "record")
+
+    @classmethod
+    def from_rows(
+        cls, source: str | Path, header: list[str] | None, rows: Iterator[tuple[int, Sequence[Any]]], unit: str = "line"
+    ) -> Self:
+        first = list(islice(rows, 1))
+        return cls(source, header, first[0][1] if first else [], chain(first, rows), unit)
+
+    def with_header(self) -> Self:
+        """The table whose header is this one's first row. Files that were joined end to end repeat it."""
+        rows = (row for row in self.rows if row[1] != self.first)
+        return self.from_rows(self.source, [name.strip() for name in self.first], rows)
+
+    def place(self, number: int) -> str:
+        return f"{self.source}, {self.unit} {number}"
+
+    def name(self, column: int) -> str:
+        return self.header[column] if self.header else f"column {column + 1}"
+
+    def find(self, wanted: Sequence[Wanted]) -> list[int | None]:
+        """Each column by its setting, or else by a usual name, or else as the only one left."""
+        found = [self._given(column) for column in wanted]
+        for at, column in enumerate(wanted):
+            if found[at] is None:
+                names = [(index, fold(name)) for index, name in enumerate(self.header or []) if index not in found]
+                found[at] = next((i for usual in column.usual for i, name in names if re.fullmatch(usual, name)), None)
+        free = [index for index in range(len(self.first)) if index not in found]
+        if len(free) == found.count(None) == 1:
+            found[found.index(None)] = free[0]
+        return found
+
+    def settle(self, wanted: Sequence[Wanted], found: Sequence[int | None] | None = None) -> list[int]:
+        """The columns that were found, or an error that asks for the others."""
+        found = found or self.find(wanted)
+        columns = [index for index in found if index is not None]
+        if len(set(columns)) < len(wanted):
+            missing = [column for column, index in zip(wanted, found, strict=True) if index is None] or wanted
+            cells = ", ".join(f"{n} is '{cell[:30]}'" for n, cell in enumerate((self.header or self.first)[:20], 1))
+            raise WordlabError(
+                f"{self.source}: set {' and '.join(column.setting for column in missing)} to the right column, "
+                f"by its number or by its name in a header. In the first row, {cells}."
+            )
+        return columns
+
+    def _given(self, column: Wanted) -> int | None:
+        setting, given, names = f"{self.source}: {column.setting}", column.given, self.header or []
+        if isinstance(given, str):
+            folded = list(map(fold, names))
+            if fold(given) not in folded:
+                advice = suggest(given, names) if names else "There is no header, so give its number."
+                raise WordlabError(f"{setting}: there is no column '{given}'. {advice}")
+            return names.index(given) if given in names else folded.index(fold(given))
+        if given is not None and not 1 <= given <= len(self.first):
+            raise WordlabError(f"{setting}: there is no column {given}. They go from 1 to {len(self.first)}.")
+        return None if given is None else given - 1
+
+    def cells(self, columns: Sequence[int]) -> Iterator[tuple[int, list[Any]]]:
+        """Each row's number, and its values in these columns."""
+        for number, row in self.rows:
+            cells = [row[column] for column in columns]
+            if _ABSENT in cells:
+                raise WordlabError(f"{self.place(number)} has no '{self.name(columns[cells.index(_ABSENT)])}'.")
+            yield number, cells
+
+    def texts(self, columns: Sequence[int]) -> Iterator[tuple[int, list[str]]]:
+        """Like `cells`, with single values as the text that a CSV file would hold."""
+        for number, cells in self.cells(columns):
+            yield number, [cell.strip() if isinstance(cell, str) else self._text(number, cell) for cell in cells]
+
+    def _text(self, number: int, value: object) -> str:
+        if isinstance(value, list | dict | bytes):
+            raise WordlabError(f"{self.place(number)}: expected one text or number, and found {str(value)[:60]}.")
+        if value is None or value != value:  # Tables written from pandas hold NaN for a missing value.
+            return ""
+        return str(value).lower() if isinstance(value, bool) else str(value)
