@@ -38,7 +38,7 @@ def peer():
 
 @pytest.mark.parametrize("candidates", [40, 30_000])
 def test_analogy_accuracy_is_gensims(peer, candidates, monkeypatch):
-    monkeypatch.setattr(analogies, "_COSINES_HELD", 1000)
+    monkeypatch.setattr(analogies, "COSINES_HELD", 1000)
     scores = wordlab.evaluate("v.txt", ["data.analogies=q.txt", f"data.analogy_candidates={candidates}"])
     accuracy, sections = peer.evaluate_word_analogies("q.txt", restrict_vocab=candidates)
     assert 0.2 < scores["test/analogy_accuracy"] == accuracy < 0.9

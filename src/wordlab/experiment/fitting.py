@@ -22,13 +22,14 @@ log = logging.getLogger(__name__)
 
 def fit(task: Task, config: Mapping[str, Any], loggers: list[Logger], checkpoint: Path) -> float:
     """Trains, from `checkpoint` if it exists, and leaves the model with its best weights. Returns the seconds."""
-    options = dict(config["trainer"])
-    checkpoints = Checkpoints(checkpoint, config["checkpoint_minutes"], options.get("enable_checkpointing", True))
+    saving = config["trainer"].get("enable_checkpointing", True)
+    checkpoints = Checkpoints(checkpoint, config["checkpoint_minutes"], saving)
     if (seconds := checkpoints.skip_finished(task)) is not None:
         return seconds
     train, valid = task.batches("train"), task.batches("valid")
     if not train:
         raise WordlabError("The training data is too short to fill one batch.")
+    options = task.trainer_options()
     if options.get("max_epochs") is None and "max_steps" not in options:
         options["max_epochs"] = task.default_epochs()
     if not valid:

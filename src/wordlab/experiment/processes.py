@@ -22,6 +22,7 @@ from pytorch_lightning.strategies import DDPStrategy
 from torch import distributed
 
 from wordlab.errors import WordlabError
+from wordlab.nn.devices import device_type
 
 Config = dict[str, Any]
 _STORE = "WORDLAB_STORE"
@@ -38,12 +39,17 @@ def launched_by_others() -> ClusterEnvironment | None:
 def local_devices(options: Config) -> int:
     devices = options.get("devices", 1)
     if devices in ("auto", -1):
-        return 1 if options.get("accelerator") == "cpu" else max(1, torch.cuda.device_count())
+        return torch.cuda.device_count() if device_type(options["accelerator"]) == "cuda" else 1
     if isinstance(devices, list):
         return len(devices)
     if not isinstance(devices, int) or devices < 1:
         raise WordlabError(f"trainer.devices cannot be {devices}. Give a number of devices, or a list of GPUs.")
     return devices
+
+
+def _repeats(devices: Any) -> bool:
+    """Whether a list of GPUs names one twice. Neither NCCL nor Lightning's own parser allows that."""
+    return isinstance(devices, list) and len(set(devices)) < len(devices)
 
 
 def cluster_options(options: Config) -> Config:
@@ -56,10 +62,12 @@ def cluster_options(options: Config) -> Config:
     here = int(os.environ.get("LOCAL_WORLD_SIZE") or local_devices(options))
     # Buffers are constants here, and broadcasting them would make validation go in lockstep.
     unused = "find_unused_parameters_true" in options.get("strategy", "")
+    devices: Any = options["devices"] if local_devices(options) == here else here
+    shared = [torch.device("cuda", index) for index in devices] if _repeats(devices) else None
     return {
-        "devices": options["devices"] if local_devices(options) == here else here,
+        "devices": 1 if shared else devices,
         "num_nodes": size // here,
-        "strategy": DDPStrategy(broadcast_buffers=False, find_unused_parameters=unused),
+        "strategy": DDPStrategy(parallel_devices=shared, broadcast_buffers=False, find_unused_parameters=unused),
         "plugins": [launched_by_others() or LightningEnvironment()],
     }
 
@@ -68,7 +76,7 @@ def cluster_options(options: Config) -> Config:
 def joined(config: Config, resuming: bool) -> Iterator[None]:
     """Joins the run's process group. If nobody has started the other processes, this one does, as rank 0."""
     options = config["trainer"]
-    backend = "gloo" if options.get("accelerator") == "cpu" or not torch.cuda.is_available() else "cpu:gloo,cuda:nccl"
+    nccl = device_type(options["accelerator"]) == "cuda" and not _repeats(options.get("devices"))
     with ExitStack() as stack:
         if cluster := launched_by_others():
             place = f"tcp://{cluster.main_address}:{cluster.main_port}"
@@ -84,7 +92,7 @@ def joined(config: Config, resuming: bool) -> Iterator[None]:
         else:
             yield
             return
-        distributed.init_process_group(backend, method, world_size=size, rank=rank)
+        distributed.init_process_group("cpu:gloo,cuda:nccl" if nccl else "gloo", method, world_size=size, rank=rank)
         stack.callback(distributed.destroy_process_group)
         try:
             yield

@@ -4,6 +4,7 @@ import logging
 import time
 from typing import Any
 
+import torch
 from pytorch_lightning import Callback, Trainer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -43,14 +44,16 @@ class TrainingProgress(Callback):
         self._since = time.perf_counter()
 
     def on_train_batch_end(self, trainer: Trainer, task: Any, *_: Any) -> None:
-        now = time.perf_counter()
-        self.seconds += now - self._since
-        self._since = now
+        self._count()
         if not self._bar.disable:
             loss = f"  loss {task.scores['train/loss']:.3f}" if "train/loss" in task.scores else ""
             status = f"{trainer.world_size * task.tokens_trained / self.seconds:,.0f} tokens/s{loss}"
             epoch = f"Epoch {trainer.current_epoch + 1}"
             self._bar.update(self._row, completed=trainer.global_step, description=epoch, status=status)
+
+    def on_validation_start(self, trainer: Trainer, task: Any) -> None:
+        if trainer.state.fn == "fit":
+            self._catch_up(task.device)
 
     def on_validation_end(self, trainer: Trainer, task: Any) -> None:
         if trainer.state.fn == "fit":
@@ -58,6 +61,7 @@ class TrainingProgress(Callback):
         self._since = time.perf_counter()
 
     def on_train_epoch_end(self, trainer: Trainer, task: Any) -> None:
+        self._catch_up(task.device)
         if not trainer.enable_validation:
             self._log(trainer, task)
 
@@ -73,6 +77,17 @@ class TrainingProgress(Callback):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.seconds = state["seconds"]
+
+    def _count(self) -> None:
+        now = time.perf_counter()
+        self.seconds += now - self._since
+        self._since = now
+
+    def _catch_up(self, device: torch.device) -> None:
+        """A GPU works behind the host, so the last steps are not over when their calls return."""
+        if device.type != "cpu":
+            torch.get_device_module(device).synchronize()
+            self._count()
 
     def _log(self, trainer: Trainer, task: Any) -> None:
         shown = ["train/loss", task.monitor or task.headline]

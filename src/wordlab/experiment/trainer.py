@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from wordlab.errors import WordlabError
 from wordlab.experiment.processes import cluster_options, launched_by_others
+from wordlab.nn.devices import device_type
 from wordlab.nn.precision import bf16_pays
 from wordlab.tasks.distributed import world_size
 
@@ -23,9 +24,9 @@ def make_trainer(
     config: Mapping[str, Any], loggers: Sequence[Logger] = (), callbacks: Sequence[Callback] = (), *plugins: Any
 ) -> Trainer:
     options = {"enable_model_summary": False, **config}
+    options["accelerator"] = device = device_type(options["accelerator"])
     if options.get("precision") == "auto":
-        on_cpu = options.get("accelerator") == "cpu" or not torch.cuda.is_available()
-        options["precision"] = "bf16-mixed" if bf16_pays("cpu" if on_cpu else "cuda") else "32-true"
+        options["precision"] = "bf16-mixed" if bf16_pays(device) else "32-true"
     options |= cluster_options(options)
     options["plugins"] += plugins
     # These are wordlab's own: see `progress` and `checkpoints`.

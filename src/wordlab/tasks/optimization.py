@@ -19,14 +19,15 @@ OPTIMIZERS: dict[str, Any] = {
 }
 
 
-def make_optimizer(model: nn.Module, config: Mapping[str, Any]) -> Optimizer:
+def make_optimizer(model: nn.Module, config: Mapping[str, Any], loss_scaling: bool = False) -> Optimizer:
     settings = dict(config)
     optimizer = OPTIMIZERS[settings.pop("name")]
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    # torch's fused steps make one pass over memory, but refuse sparse gradients and a GPU's loss scaling.
+    # torch's fused steps make one pass over memory, but refuse sparse gradients, and clipping under loss scaling.
     if (
         "fused" in inspect.signature(optimizer).parameters
-        and all(parameter.is_cpu for parameter in parameters)
+        and all(p.is_cpu or (p.is_cuda and optimizer is not torch.optim.Adagrad) for p in parameters)
+        and not loss_scaling
         and not any(getattr(module, "sparse", False) for module in model.modules())
         and not settings.get("foreach")
     ):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import torch
 from pytorch_lightning import LightningModule
@@ -20,9 +20,6 @@ from wordlab.storage import write_json
 from wordlab.tasks.distributed import RowMerger, from_all, rank, world_size
 from wordlab.tasks.optimization import SCHEDULES, make_optimizer
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 
 class Task(LightningModule):
     """Trains and scores the models of one task. A subclass gives `loss`, `score_batch` and `summarise`.
@@ -31,7 +28,7 @@ class Task(LightningModule):
         model: The model.
         data: The prepared data module.
         config: The run's whole config, as plain dictionaries.
-        folder: Where tables and figures go. None when a saved model is only being scored.
+        folder: Where tables and panels go. None when a saved model is only being scored.
     """
 
     plugin_kind: ClassVar[str] = "task"
@@ -57,6 +54,8 @@ class Task(LightningModule):
         self.tokens_trained = self.steps_trained = 0
         self.carried: Any = None
         """Tensors, or tuples of them, that one training step leaves for the next. Checkpoints keep them."""
+        self.needs_cpu: bool = model.closed_form
+        """Whether it runs on the CPU, whatever device the config asks for."""
         self._results: dict[int, Any] = {}
         self._merger: RowMerger | None = None
         self._losses: list[Tensor] = []
@@ -81,7 +80,10 @@ class Task(LightningModule):
     def trainer_options(self) -> dict[str, Any]:
         """The arguments of the Trainer that runs this task."""
         options = dict(self.config["trainer"])
-        return options | {"accelerator": "cpu"} if self.model.closed_form else options
+        if self.needs_cpu:
+            devices = options.get("devices", 1)
+            options |= {"accelerator": "cpu", "devices": len(devices) if isinstance(devices, list) else devices}
+        return options
 
     def default_epochs(self) -> int:
         """How long to train when the config sets no limit. A task may fit it to the size of the data."""
@@ -94,17 +96,8 @@ class Task(LightningModule):
         if isinstance(self.logger, WandbLogger):
             self.logger.log_table(name, list(columns), [list(row) for row in rows], step=self.steps_trained)
 
-    def log_figure(self, name: str, figure: "Figure") -> None:
-        """Puts a picture in the run folder's `figures/` and in W&B."""
-        if self.folder:
-            path = self.folder / "figures" / f"{name}.png"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            figure.savefig(path)
-            if isinstance(self.logger, WandbLogger):
-                self.logger.log_image(name, [str(path.resolve())], step=self.steps_trained)
-
     def log_panels(self, panels: Mapping[str, Panel]) -> None:
-        """Puts panels in the report and in W&B. In the report, one replaces a table or figure of its name."""
+        """Puts panels in the report and in W&B. In the report, one replaces a table of its name."""
         if self.folder:
             add_panels(self.folder, panels)
         if isinstance(self.logger, WandbLogger):
@@ -125,7 +118,7 @@ class Task(LightningModule):
         return WordlabError(f"Training diverged: {symptom}. No model was saved. Try an optimizer.lr below {rate}.")
 
     def configure_optimizers(self) -> Any:
-        optimizer = make_optimizer(self.model, self.config["optimizer"])
+        optimizer = make_optimizer(self.model, self.config["optimizer"], loss_scaling=bool(self.trainer.scaler))
         settings = dict(self.config["schedule"])
         schedule = SCHEDULES[settings.pop("name")](**settings)
         scheduler = schedule.attach(optimizer, int(self.trainer.estimated_stepping_batches), self.monitor, self.mode)
@@ -134,11 +127,11 @@ class Task(LightningModule):
     def configure_gradient_clipping(
         self, optimizer: Any, gradient_clip_val: float | None = None, gradient_clip_algorithm: Any = None
     ) -> None:
-        if gradient_clip_val and gradient_clip_algorithm in (None, "norm"):
-            # Lightning makes this same call, but throws away the norm that we want to log.
+        # Lightning makes these same calls, but throws away the norm, and refuses a fused optimizer in 16 bits.
+        if gradient_clip_val and gradient_clip_algorithm == "value":
+            torch.nn.utils.clip_grad_value_(self.parameters(), gradient_clip_val)
+        elif gradient_clip_val:
             self._gradient_norm = torch.nn.utils.clip_grad_norm_(self.parameters(), gradient_clip_val)
-        else:
-            self.clip_gradients(optimizer, gradient_clip_val, gradient_clip_algorithm)
 
     def training_step(self, batch: Any, index: int) -> Tensor | None:
         loss, tokens = self.loss(batch)

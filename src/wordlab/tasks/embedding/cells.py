@@ -40,6 +40,7 @@ class WeightedCells:
 
     def __init__(self, counts: Cooccurrences, text: TokenStream, x_max: float, power: float, conditional: bool) -> None:
         self.counts, self.tokens, self.x_max, self.power = counts, len(text), x_max, power
+        self.words = int(np.count_nonzero(text.counts))
         # Validation text and new documents are shorter than all that the model has seen, so their counts are scaled.
         self.log_scale = math.log(text.vocab.counts.sum() / text.counts.sum())
         self.log_rows = np.log(counts.totals("word").clip(1e-30)).astype(np.float32) if conditional else None
@@ -77,6 +78,11 @@ class GloVeKernel:
     def __init__(self, model: Any) -> None:
         self.model = model
 
+    def for_gpu(self) -> "GloVeKernel":
+        from wordlab.tasks.embedding.cells_gpu import GloVeGPUKernel
+
+        return GloVeGPUKernel(self.model)
+
     def prepare(self, optimizer: Optimizer) -> None:
         self.words = _share(self.model.word, self.model.word_bias, 0, optimizer)
         self.contexts = _share(self.model.context, self.model.context_bias, 1, optimizer)
@@ -88,10 +94,10 @@ class GloVeKernel:
         steps, stretch = divide(len(self.cells.counts), size)
         return Batches(lambda rng: np.array_split(self.cells.plan(stretch, rng), steps))
 
-    def step(self, batch: NDArray[np.int64], rate: float, threads: int) -> tuple[float, int]:
+    def step(self, batch: NDArray[np.int64], rate: float, threads: int) -> tuple[Tensor, int]:
         with ThreadPoolExecutor(threads) as pool:
             loss = sum(pool.map(partial(self._train_stretch, rate), batch)) / (batch[:, 2] - batch[:, 1]).sum()
-        return loss if loss < DIVERGED else math.inf, int(batch[:, 3].sum())
+        return torch.tensor(loss if loss < DIVERGED else math.inf), int(batch[:, 3].sum())
 
     def _train_stretch(self, rate: float, stretch: NDArray[np.int64]) -> float:
         return glove.train(self.words, self.contexts, *self.cells.read(stretch), np.float32(rate))

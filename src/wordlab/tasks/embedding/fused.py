@@ -3,11 +3,12 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from wordlab.data.batches import Batches
@@ -24,6 +25,13 @@ LEAST_STEPS = 16
 """Steps in an epoch, so that the learning rate falls smoothly on a small corpus too."""
 DIVERGED = 3 * math.log(2)
 """The loss of one binary decision that is three times as bad as a guess."""
+WIDEST_ON_GPU = 48
+"""The most words in a window that leaves a GPU's tile room in its registers."""
+
+
+def too_high(loss: Any, decisions: Any) -> Any:
+    """Whether a summed loss shows divergence. The allowance is for a few unlucky windows in a small step."""
+    return loss > DIVERGED * decisions + 100
 
 
 def divide(work: int, step: int | None) -> tuple[int, int]:
@@ -64,6 +72,15 @@ class Word2VecKernel:
         self.model = model
         self.pooling = pooling
 
+    def for_gpu(self) -> "Word2VecKernel | None":
+        model = self.model
+        plain = type(model.embedding) is nn.Embedding and type(model).windows is Word2Vec.windows
+        if not (plain and model.negatives and sum(model.reach) <= WIDEST_ON_GPU):
+            return None
+        from wordlab.tasks.embedding.fused_gpu import Word2VecGPUKernel
+
+        return Word2VecGPUKernel(model, self.pooling)
+
     def prepare(self, optimizer: Optimizer | None = None) -> None:
         objective = self.model.objective
         self.source, self.target = (
@@ -86,12 +103,11 @@ class Word2VecKernel:
         self.tokens = tokens
         return Batches(plan)
 
-    def step(self, batch: NDArray[np.int64], rate: float, threads: int) -> tuple[float, int]:
+    def step(self, batch: NDArray[np.int64], rate: float, threads: int) -> tuple[Tensor, int]:
         with ThreadPoolExecutor(threads) as pool:
             loss, predictions, decisions = np.sum(list(pool.map(partial(self._train_span, rate), batch)), axis=0)
         tokens = int((batch[:, 1] - batch[:, 0]).sum())
-        # The allowance keeps a few unlucky windows in a small step from counting as divergence.
-        return math.inf if loss > DIVERGED * decisions + 100 else loss / max(predictions, 1), tokens
+        return torch.tensor(math.inf if too_high(loss, decisions) else loss / max(predictions, 1)), tokens
 
     def _train_span(self, rate: float, span: Span) -> tuple[float, int, int]:
         return self.train(self.model.windows(self.tokens, span), rate)

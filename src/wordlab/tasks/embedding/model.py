@@ -25,13 +25,16 @@ class Kernel(Protocol):
     def optimizer_settings(self) -> tuple[str, ...]:
         """Those that it implements, besides the learning rate."""
 
+    def for_gpu(self) -> "Kernel | None":
+        """The same step for weights on a CUDA device, if there is one for these settings."""
+
     def batches(self, tokens: "TokenStream", size: int | None) -> "Batches":
         """Lightning's steps. Each is a large piece of work."""
 
     def prepare(self, optimizer: Optimizer) -> None:
         """Takes over the model's weights and the optimizer's state, and compiles."""
 
-    def step(self, batch: Any, rate: float, threads: int) -> tuple[float, int]:
+    def step(self, batch: Any, rate: float, threads: int) -> tuple[Tensor, int]:
         """Trains on one batch. Returns the mean loss, or inf if it has diverged, and the number of tokens."""
 
 

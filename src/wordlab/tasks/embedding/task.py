@@ -1,8 +1,10 @@
 """Training word vectors: by a fused kernel where one does what the config asks, and by autograd otherwise."""
 
 import logging
-import math
+import time
 from collections.abc import Sequence
+from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import torch
@@ -12,11 +14,14 @@ from wordlab.data.batches import Batches
 from wordlab.data.corpus import Corpus
 from wordlab.data.module import Split
 from wordlab.metrics.vector_scores import VectorTests
+from wordlab.nn.devices import device_type
 from wordlab.registry import register
 from wordlab.tasks.distributed import world_size
+from wordlab.tasks.embedding.analogies_gpu import mark_on
 from wordlab.tasks.embedding.model import EmbeddingModel, Kernel
 from wordlab.tasks.embedding.panels import log_test
 from wordlab.tasks.task import Task
+from wordlab.vectors.analogies import mark_on_cpu
 
 log = logging.getLogger(__name__)
 
@@ -46,13 +51,17 @@ class Embedding(Task):
         # Analogies need no text, but Lightning needs a batch to validate or test at all.
         return (self.model.batches(tokens, SCORING_BATCH) if tokens else None) or Batches(lambda rng: [()])
 
+    def default_epochs(self) -> int:
+        """Ten, or up to 100 on a corpus so small that ten would teach little."""
+        return min(100, max(10, 10_000_000 // self.data.training_tokens()))
+
     def _choose_path(self, tokens: Any) -> Batches | None:
         log.info(f"{len(tokens):,} tokens, {len(self.model.vocab):,} words in the vocabulary.")
         kernel = self.model.kernel()
         obstacle = self._obstacle(kernel) if kernel else "it has no fused kernel with these settings"
         if kernel and not obstacle:
-            self.kernel, self.automatic_optimization = kernel, False
-            return kernel.batches(tokens, self.data.batch_size)
+            self.kernel, self.automatic_optimization = self._place(kernel), False
+            return self.kernel.batches(tokens, self.data.batch_size)
         log.info(f"{self.model.name} trains on its torch loss, which is slower, because {obstacle}.")
         optimizer = self.config["optimizer"]["name"]
         sparse = optimizer in ("sgd", "adagrad", "sparseadam") and not self._extras(["initial_accumulator_value"])
@@ -63,6 +72,23 @@ class Embedding(Task):
         size = SMALL_BATCH if sparse or optimizer == "sgd" else LARGE_BATCH
         return self.model.batches(tokens, self.data.batch_size or size)
 
+    def _place(self, kernel: Kernel) -> Kernel:
+        """The kernel for the device that was asked for. Failing that, the CPU's beats the torch loss on any device."""
+        trainer = self.config["trainer"]
+        if (device := device_type(trainer["accelerator"])) == "cpu":
+            return kernel
+        if device != "cuda" or not find_spec("triton"):
+            reason = "the GPU kernels need CUDA and Triton"
+        elif trainer.get("deterministic"):
+            reason = "a GPU adds up its changes in no fixed order"
+        elif on_gpu := kernel.for_gpu():
+            return on_gpu
+        else:
+            reason = "it has no GPU kernel with these settings"
+        log.info(f"{self.model.name} trains on the CPU's fused kernel, because {reason}.")
+        self.needs_cpu = True
+        return kernel
+
     def _obstacle(self, kernel: Kernel) -> str | None:
         """What the config asks for that the kernel would ignore."""
         trainer = self.config["trainer"]
@@ -72,8 +98,6 @@ class Embedding(Task):
         asked = self._extras(kernel.optimizer_settings)
         if self.config["optimizer"]["name"] != kernel.optimizer:
             asked.append(f"optimizer={self.config['optimizer']['name']}")
-        if trainer.get("accelerator") != "cpu" and (torch.cuda.is_available() or torch.mps.is_available()):
-            asked.append("trainer.accelerator")
         if trainer.get("precision") not in (None, 32, "32", "32-true"):
             asked.append("trainer.precision")
         if trainer.get("accumulate_grad_batches", 1) != 1:
@@ -88,7 +112,10 @@ class Embedding(Task):
 
     def on_train_start(self) -> None:
         if self.kernel:
+            started = time.perf_counter()
             self.kernel.prepare(self.trainer.optimizers[0])
+            if self.device.type == "cuda":
+                self.report({"train/compile_seconds": time.perf_counter() - started})
 
     def on_train_batch_end(self, outputs: Any, batch: Any, index: int) -> None:
         super().on_train_batch_end(outputs, batch, index)
@@ -105,9 +132,9 @@ class Embedding(Task):
         # Threads race for the rows, so only a lone one can repeat itself.
         threads = 1 if self.config["trainer"].get("deterministic") else torch.get_num_threads()
         loss, tokens = self.kernel.step(batch, optimizer.param_groups[0]["lr"], threads)
-        if not math.isfinite(loss):
+        if loss.is_cpu and not loss.isfinite():  # a GPU's is not waited for, and is checked when it is logged
             raise self.diverged(f"the loss is far above that of guessing at step {self.steps_trained}")
-        self.record_step(torch.tensor(loss), tokens)
+        self.record_step(loss, tokens)
         optimizer.step()  # there are no gradients, but Lightning counts steps and saves checkpoints by this
         scheduler: Any = self.lr_schedulers()
         scheduler.step()
@@ -119,7 +146,8 @@ class Embedding(Task):
 
     def summarise(self, results: list[tuple[float, int]], split: Split) -> dict[str, Any]:
         vectors = self.model.word_vectors()
-        scores, sections = self.tests.score(vectors, validation=split == "valid")
+        mark = mark_on_cpu if self.device.type == "cpu" else partial(mark_on, self.device)
+        scores, sections = self.tests.score(vectors, split == "valid", mark)
         if split == "test" and sections:
             rows = [[getattr(score, column) for column in COLUMNS] for score in sections]
             self.log_table("analogies", COLUMNS, rows)

@@ -53,8 +53,9 @@ class WindowSampler:
         self.reach = reach
         self.negatives = negatives
         ratio = threshold * counts.sum() / counts if threshold else np.ones(len(counts))
-        self.keep = as_thresholds(np.sqrt(ratio) + (ratio if rule == "word2vec" else 0))
-        self.noise = alias_table(counts**0.75)
+        self.keep_chances = np.minimum(np.sqrt(ratio) + (ratio if rule == "word2vec" else 0), 1)
+        self.noise_shares = counts**0.75 / (counts**0.75).sum()
+        self.keep, self.noise = as_thresholds(self.keep_chances), alias_table(self.noise_shares)
 
     def sample(self, stream: TokenStream, span: Span) -> Windows:
         """A window for each word that is kept in a span. The text on either side lends them context."""

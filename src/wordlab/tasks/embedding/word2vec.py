@@ -1,7 +1,7 @@
 """What skip-gram, CBOW and plugins like them share: two tables of vectors, trained on windows of text."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import torch
@@ -93,7 +93,8 @@ class Word2Vec(EmbeddingModel):
         return rows
 
     def batches(self, tokens: TokenStream, size: int) -> Batches:
+        plan: Any = partial(plan_spans, len(tokens), size)
         return Batches(
-            lambda rng: plan_spans(len(tokens), size, rng).tolist(),
+            plan,
             lambda span: self.sampler.as_batch(self.windows(tokens, span), int(span[1] - span[0])),
         )
