@@ -34,6 +34,7 @@ class AWDLSTM(NeuralLanguageModel):
     """
 
     defaults = {"trainer.max_epochs": 40, "patience": 10}
+    capturable = True
 
     def __init__(
         self,

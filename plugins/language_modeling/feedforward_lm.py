@@ -23,6 +23,8 @@ class FeedForwardLM(NeuralLanguageModel):
         dropout: Dropout before and after the hidden layer.
     """
 
+    capturable = True
+
     def __init__(
         self,
         vocab: Vocabulary,

@@ -44,6 +44,8 @@ class PointerSentinel(RecurrentLM):
         window: How many of the latest words it can point at.
     """
 
+    capturable = True
+
     def __init__(self, vocab: Vocabulary, *, window: PositiveInt = 100, **settings: Any) -> None:
         super().__init__(vocab, **settings)
         self.pointer = SentinelPointer(self.output.weight.shape[1], window)

@@ -26,6 +26,8 @@ class RecurrentLM(NeuralLanguageModel):
         dropout: Dropout before, between and after the layers.
     """
 
+    capturable = True
+
     def __init__(
         self,
         vocab: Vocabulary,

@@ -34,6 +34,7 @@ class TransformerLM(NeuralLanguageModel):
     """
 
     defaults = {"optimizer.lr": 2e-3, "schedule.warmup": 0.05}
+    capturable = True
 
     def __init__(
         self,

@@ -1,6 +1,8 @@
 """Recurrent cells. Each is defined by its `step`; torch's fused loops accelerate those it knows."""
 
+import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import ClassVar, TypeVar
 
@@ -9,7 +11,7 @@ from torch import Tensor, nn
 
 from wordlab.errors import WordlabError, suggest
 from wordlab.nn.linear import linear
-from wordlab.nn.precision import working_dtype
+from wordlab.nn.precision import full_precision, working_dtype
 from wordlab.registry import registered
 
 LARGEST_CARRIED = 20.0
@@ -181,7 +183,17 @@ def _torch_loop(
 ) -> tuple[Tensor, ...]:
     """Runs one of torch's one-layer loops, given the input weights, the state weights and the bias."""
     parameters = [*weights, torch.zeros_like(weights[-1])]
-    return loop(inputs, start, parameters, True, 1, 0.0, torch.is_grad_enabled(), False, False)
+    run = partial(loop, inputs, start, parameters, True, 1, 0.0, torch.is_grad_enabled(), False, False)
+    if not inputs.is_cuda:
+        return run()
+    # Left alone, cuDNN would compute scores in TF32, and autocast would turn bfloat16 into float16.
+    cudnn = torch.backends.cudnn
+    with (
+        nullcontext() if torch.is_grad_enabled() else cudnn.flags(cudnn.enabled, allow_tf32=False),
+        full_precision(inputs.device),
+        warnings.catch_warnings(action="ignore", category=UserWarning),  # that it copies the weights into one block
+    ):
+        return run()
 
 
 def _fused_lstm(
@@ -193,7 +205,9 @@ def _fused_lstm(
         # torch returns only the last step's memory. One more input marks the padding, and its weights
         # shut the input gate and open the forget gate, so the memory arrives there unchanged.
         padding = torch.arange(len(inputs), device=inputs.device)[:, None] >= lengths
-        hold = input_weight.new_tensor([-1e4, 1e4, 0, 0]).repeat_interleave(cell.hidden)
+        hold = input_weight.new_zeros(len(input_weight))
+        hold[: cell.hidden].fill_(-1e4)
+        hold[cell.hidden : 2 * cell.hidden].fill_(1e4)
         inputs = torch.cat([inputs, padding[..., None].to(dtype)], -1)
         input_weight = torch.cat([input_weight, hold[:, None]], 1)
     start = [part.contiguous() for part in state[None].to(dtype).chunk(2, -1)]

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from wordlab.kernels.softmax import exponentiate
 from wordlab.nn.linear import linear, product
 from wordlab.nn.precision import full_precision, working_dtype
 
@@ -103,6 +102,8 @@ class _FusedCrossEntropy(torch.autograd.Function):
 
 
 def _exponentiate(logits: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+    from wordlab.kernels.softmax import exponentiate  # here, so that translating and generating need no Numba
+
     stored = logits.view(torch.uint16) if logits.dtype == torch.bfloat16 else logits
     threads = torch.get_num_threads()
     peak, total = exponentiate(stored.numpy(), bias.detach().numpy(), threads)

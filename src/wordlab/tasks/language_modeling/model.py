@@ -74,6 +74,8 @@ class NeuralLanguageModel(LanguageModel):
     other_rates = {"sgd": 20.0}
     scoring_settings = ("cache", "cache_weight", "cache_sharpness")
 
+    capturable: ClassVar[bool] = False
+    """Whether a GPU may replay `loss` as a CUDA graph, which repeats only its tensor operations. Not inherited."""
     averaging_patience: int | None = None
     """If set, weights are averaged once validation is worse than it was over this many checks before."""
 

@@ -12,8 +12,10 @@ from wordlab.data.batches import Batches
 from wordlab.data.corpus import Corpus
 from wordlab.data.module import Split
 from wordlab.registry import register
+from wordlab.tasks.distributed import world_size
 from wordlab.tasks.language_modeling.averaging import TriggeredAveraging
 from wordlab.tasks.language_modeling.gradient_flow import gradient_flow, recurrent_cells
+from wordlab.tasks.language_modeling.graph import GraphedStep, map_state
 from wordlab.tasks.language_modeling.model import State
 from wordlab.tasks.language_modeling.panels import log_test
 from wordlab.tasks.language_modeling.streams import Chunk, scoring_batches, training_batches
@@ -32,6 +34,7 @@ class LanguageModeling(Task):
     scored_in_order = True
 
     _scoring_state: State = None
+    _graphed: GraphedStep | None = None
 
     def batches(self, split: Split) -> Batches | None:
         if (stream := self.data.tokens(split)) is None:
@@ -44,14 +47,34 @@ class LanguageModeling(Task):
         """Five, or more for a text so short that five would be only a few steps."""
         return max(EPOCHS, min(LEAST_STEPS // len(self.batches("train") or ()), MOST_EPOCHS))
 
+    def on_train_start(self) -> None:
+        # DDP, accumulation and loss scaling each need a backward pass of their own.
+        plain = world_size() == self.trainer.accumulate_grad_batches == 1 and not self.trainer.scaler
+        if self.device.type == "cuda" and plain and vars(type(self.model)).get("capturable"):
+            self._graphed = GraphedStep(self.model.loss, list(self.parameters()))
+
     def on_train_epoch_end(self) -> None:
         super().on_train_epoch_end()
         self.carried = None  # A process that starts in mid-stream never meets a first chunk.
 
+    def on_train_end(self) -> None:
+        self._graphed = None
+
     def loss(self, batch: Chunk) -> tuple[Tensor, int]:
-        loss, state = self.model.loss(batch.tokens, batch.targets, None if batch.first else self.carried)
-        self.carried = _detached(state)
+        inputs = batch.tokens, batch.targets, None if batch.first else self.carried
+        if self._graphed:
+            loss, self.carried, self._gradients = self._graphed(*inputs)
+        else:
+            loss, state = self.model.loss(*inputs)
+            self.carried = map_state(Tensor.detach, state)  # which is what truncates backpropagation
         return loss, batch.targets.numel()
+
+    def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
+        if not self._graphed:
+            return super().backward(loss, *args, **kwargs)
+        for parameter, gradient in zip(self._graphed.parameters, self._gradients, strict=True):
+            parameter.grad = gradient
+        return None
 
     def score_batch(self, batch: Chunk) -> tuple[Tensor, Tensor]:
         """The log-probability of each of the chunk's targets, and whether it is the unknown word."""
@@ -83,10 +106,3 @@ class LanguageModeling(Task):
     def _averaging(self) -> list[Callback]:
         patience = getattr(self.model, "averaging_patience", None)
         return [] if patience is None else [TriggeredAveraging("valid/perplexity", patience)]
-
-
-def _detached(state: State) -> State:
-    """The state with its history cut off, which is what truncates backpropagation."""
-    if isinstance(state, tuple | list):
-        return tuple(map(_detached, state))
-    return state.detach() if isinstance(state, Tensor) else state
