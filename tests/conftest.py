@@ -1,13 +1,18 @@
 import io
 import os
 import sys
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import torch
+from hydra.core.config_store import ConfigStore
 from hypothesis import settings
 
+from wordlab import registry
 from wordlab.cli import main
+from wordlab.nn import cells
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -51,6 +56,9 @@ def pytest_configure(config):
     # Workers that each took every core would spend their time waiting for one another.
     if "PYTEST_XDIST_WORKER" in os.environ:
         os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        torch.set_num_threads(1)
+    if not torch.cuda.is_available():
+        os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it on import, which torch may do at any time
 
 
 @dataclass
@@ -74,3 +82,25 @@ def cli(capsys, monkeypatch):
         return Result(int(stop.value.code or 0), *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def write_plugin(monkeypatch):
+    """Writes files to ./wordlab_plugins. Whatever the test registers is forgotten after it."""
+    for kind in ("model", "task", "data"):
+        registry.registered(kind)
+    claims = defaultdict(list, {key: list(classes) for key, classes in registry._claims.items()})
+    monkeypatch.setattr(registry, "_claims", claims)
+    monkeypatch.setattr(registry, "_tried", dict(registry._tried))
+    monkeypatch.setattr(registry, "_failures", {})
+    monkeypatch.setattr(cells, "CELLS", dict(cells.CELLS))
+    for group in ("model", "data"):
+        monkeypatch.setitem(ConfigStore.instance().repo, group, {})
+
+    def write(name, code, folder="wordlab_plugins"):
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(code, encoding="utf-8")
+        return str(path.resolve())
+
+    return write
