@@ -50,6 +50,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "shared_data" in item.fixturenames:
             item.add_marker(pytest.mark.real_data)
+        if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+            item.add_marker(pytest.mark.skip("there is no CUDA device"))
 
 
 def pytest_configure(config):

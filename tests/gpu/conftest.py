@@ -146,8 +146,8 @@ def simulated(patch):
     patch.setattr(torch.cuda, "graph", lambda graph, stream: graph)
     patch.setattr(torch, "Generator", type("Generator", (generator,), {"__new__": lambda *_: generator()}))
     patch.setattr(torch.autocast, "__init__", lambda self, _, *args, **kwargs: autocast(self, "cpu", *args, **kwargs))
-    for name in ("is_autocast_enabled", "get_autocast_dtype"):
-        patch.setattr(torch, name, lambda _="cpu", ask=getattr(torch, name): ask("cpu"))
+    for ask in (torch.is_autocast_enabled, torch.get_autocast_dtype):
+        patch.setattr(torch, ask.__name__, lambda _="cpu", ask=ask: ask("cpu"))
 
     def group(lists, indexed, run=torch._C._group_tensors_by_device_and_dtype):
         return {(lists[0][0].device, dtype): found for (_, dtype), found in run(lists, indexed).items()}
@@ -166,10 +166,11 @@ def simulated(patch):
         yield
 
 
-@pytest.fixture(autouse=True, params=[pytest.param("real", marks=pytest.mark.gpu), "simulated"])
+KIND = pytest.param("real", marks=pytest.mark.gpu) if torch.cuda.is_available() else "simulated"
+
+
+@pytest.fixture(autouse=True, params=[KIND])
 def gpu(request, monkeypatch):
     pytest.importorskip("triton")
-    if torch.cuda.is_available() != (request.param == "real"):
-        pytest.skip("a CUDA device is present" if torch.cuda.is_available() else "there is no CUDA device")
     with simulated(monkeypatch) if request.param == "simulated" else nullcontext():
         yield request.param

@@ -15,7 +15,6 @@ from wordlab.registry import lookup, registered, settings_of
 from wordlab.sample.corpus import sentences
 from wordlab.tasks.embedding.analogies_gpu import mark_on
 from wordlab.tasks.task import Task
-from wordlab.testing import check_model
 from wordlab.text.vocabulary import Vocabulary
 from wordlab.vectors import Vectors
 from wordlab.vectors.analogies import score_analogies
@@ -180,26 +179,17 @@ def test_analogies_get_the_same_marks(method):
     np.testing.assert_array_equal(found.marks, wanted.marks)
 
 
-@pytest.fixture
-def real(gpu):
-    if gpu != "real":
-        pytest.skip("needs a real device: the simulation is too slow, and is one process")
-
-
-@pytest.mark.parametrize("name", registered("model"))
-def test_a_model_keeps_the_contract(name, real):
-    check_model(name, ["trainer=gpu"])
-
-
+@pytest.mark.gpu
 @pytest.mark.parametrize("name", ["skipgram", "cbow"])
 @pytest.mark.parametrize("subsample", [1e-3, 0])
-def test_word2vec_learns_the_sample(name, subsample, real):
+def test_word2vec_learns_the_sample(name, subsample):
     settings = [f"model={name}", f"model.subsample={subsample}"]
     wanted = wordlab.train(["logger=none", *settings]).metrics["test/analogy_accuracy"]
     assert train(*settings).metrics["test/analogy_accuracy"] > wanted - 0.15
 
 
+@pytest.mark.gpu
 @pytest.mark.parametrize("name", ["skipgram", "glove", "birnn", "rnn_lm", "seq2seq"])
-def test_two_processes_share_the_device_over_gloo(name, real):
+def test_two_processes_share_the_device_over_gloo(name):
     run = train(*short(name), "trainer.devices=[0,0]")
     assert_same_scores(wordlab.evaluate(run), run)

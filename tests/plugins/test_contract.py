@@ -17,11 +17,12 @@ SMALL = {
 }
 
 
+@pytest.mark.parametrize("trainer", ["default", pytest.param("gpu", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("name", registered("model"))
-def test_a_registered_model(name):
+def test_a_registered_model(name, trainer):
     model = lookup("model", name)
     narrow = ["model.hidden=32"] * ("hidden" in settings_of(model))
-    check_model(name, [] if model.closed_form else SMALL[model.task] + narrow)
+    check_model(name, [f"trainer={trainer}", *([] if model.closed_form else SMALL[model.task] + narrow)])
 
 
 @pytest.mark.parametrize("task", TASKS)
