@@ -79,6 +79,7 @@ class Seq2Seq(TranslationModel):
         self.decoder_norm = nn.LayerNorm(dim) if residual else None
         self.summary = Linear(dim, dim) if feed_summary else None
         self.attention = None if attention == "none" else ATTENTION[attention](dim)
+        self.shared_state = 3 if self.attention else 0
         self.readout = Linear(2 * dim if self.attention else dim, dim)
         self.readout_norm = nn.LayerNorm(dim)
         self.output = OutputLayer(dim, len(target), tied=self.target_vectors if tied else None)
@@ -108,7 +109,7 @@ class Seq2Seq(TranslationModel):
         states = self._mix(words, states, self.encoder_norm)
         if self.reverse_source:  # so that attention weights are in the sentence's own order
             states = states.gather(1, _mirrored(padding)[..., None].expand_as(states))
-        return first, summary, self.attention.remember(states), padding
+        return first, summary, states, self.attention.keys(states), padding
 
     def decode(self, previous: Tensor, state: State) -> Decoded:
         hidden, summary, *memory = state

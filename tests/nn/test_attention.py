@@ -16,7 +16,7 @@ def additive(layer, query, state):
 def test_attention_follows_its_equation_and_ignores_padding(kind, score):
     torch.manual_seed(0)
     layer, queries, states, lengths = kind(4), torch.randn(2, 3, 4), torch.randn(2, 5, 4), [5, 2]
-    contexts, weights = layer(queries, layer.remember(states), torch.arange(5) >= torch.tensor(lengths)[:, None])
+    contexts, weights = layer(queries, states, layer.keys(states), torch.arange(5) >= torch.tensor(lengths)[:, None])
     for row, length in enumerate(lengths):
         for step, query in enumerate(queries[row]):
             expected = torch.stack([score(layer, query, state) for state in states[row, :length]]).softmax(0)

@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import product
 
 import pytest
@@ -52,6 +53,16 @@ def test_a_beam_of_one_takes_the_likeliest_word_each_time():
                 break
             ids.append(word.item())
         assert [hypothesis.ids for hypothesis in found[which]] == [ids]
+
+
+@pytest.mark.parametrize("penalty", [0.0, 1.0, 2.0])
+def test_giving_up_early_and_looking_less_often_change_nothing(penalty, monkeypatch):
+    step, state, _ = table_model(seed=4, inputs=40, words=7)
+    search = partial(beam_search, step, state, torch.arange(40) % 20 + 1, end=END, beam=3, length_penalty=penalty)
+    whole = search()
+    assert search(best_only=True) == [found[:1] for found in whole]
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+    assert search() == whole
 
 
 def test_inputs_do_not_affect_each_other():

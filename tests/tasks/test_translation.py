@@ -46,7 +46,7 @@ def test_it_learns_the_sample_and_records_scores_samples_and_attention(run, tran
     assert "case:mixed|eff:no|tok:13a" in metrics["test/bleu_signature"]
     assert metrics["train/pairs"] + metrics["valid/pairs"] + metrics["test/pairs"] == 600
     samples = json.loads((run.folder / "tables/test_translations.json").read_text())
-    assert [row["translation"] for row in samples] == translator.translate(row["source"] for row in samples)
+    assert [row["translation"] for row in samples] == translator.translate([row["source"] for row in samples])
     targets, sources, weights = read_panels(run.folder)["attention"]["grids"][0]
     assert [len(row) for row in weights] == [len(sources)] * len(targets)
     assert [sum(row) for row in weights] == pytest.approx([1] * len(targets), abs=0.02)
@@ -89,11 +89,20 @@ def test_a_sentence_alone_or_in_a_batch_gets_the_same_translations(translator):
 
 
 def test_one_output_line_for_each_input_line_in_order(run, translator, cli):
-    lines = [SOURCES[0], "", " \t", SOURCES[1].replace(" ", "\r", 1), " ".join(SOURCES * 20), "猫" * 500, SOURCES[2]]
+    lines = [
+        SOURCES[0],
+        "",
+        " \t",
+        SOURCES[1].replace(" ", "\r", 1),
+        " ".join(SOURCES * 20),
+        "猫" * 500,
+        "12.",
+        SOURCES[2],
+    ]
     output = cli("translate", run, stdin="\n".join(lines)).stdout.split("\n")
     each = translator.translate(SOURCES)
     assert output[:5] == [each[0], "", "", each[1], " ".join(each * 20)]
-    assert output[5:] == ["猫" * 500, each[2], ""]
+    assert output[5:] == ["猫" * 500, "12.", each[2], ""]
 
 
 def test_n_best_lists_different_translations_with_true_scores(run, translator, cli):

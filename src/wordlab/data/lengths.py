@@ -1,5 +1,6 @@
 """Batches of sequences that are alike in length, so that little work is spent on padding."""
 
+import sys
 from itertools import pairwise
 from typing import Any
 
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 
 def batches_by_length(
-    lengths: NDArray[np.int64], tokens: int, rng: np.random.Generator | None = None
+    lengths: NDArray[np.int64], tokens: int, rng: np.random.Generator | None = None, most: int = sys.maxsize
 ) -> list[NDArray[np.int64]]:
     """The numbers of the sequences in each batch. Empty sequences are left out.
 
@@ -16,12 +17,13 @@ def batches_by_length(
         lengths: The length of each sequence.
         tokens: The most that a batch holds, padding included, unless one sequence alone is longer.
         rng: Shuffles sequences of equal length, and the batches. Their number stays the same.
+        most: The most sequences in a batch.
     """
     order = rng.permutation(len(lengths)) if rng else np.arange(len(lengths))
     order = order[np.argsort(-lengths[order], kind="stable")][: np.count_nonzero(lengths)]
     batches = []
     while len(order):
-        size = max(1, tokens // lengths[order[0]])
+        size = max(1, min(tokens // lengths[order[0]], most))
         batches.append(order[:size])
         order = order[size:]
     return [batches[index] for index in rng.permutation(len(batches))] if rng else batches

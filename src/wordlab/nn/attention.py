@@ -3,24 +3,37 @@
 import torch
 from torch import Tensor, nn
 
-from wordlab.nn.linear import Linear
+from wordlab.nn.linear import Linear, linear
 
 
 class Attention(nn.Module):
     """A weighted mean of the encoder's states. A subclass says how a query scores each of them."""
 
-    def remember(self, states: Tensor) -> Tensor:
-        """(batch, source, dim) encoder states -> the memory: the states, then whatever `scores` can reuse."""
-        return states
+    def keys(self, states: Tensor) -> Tensor:
+        """(batch, source, dim) encoder states -> the part of `scores` that is the same for every query."""
+        raise NotImplementedError
 
-    def scores(self, queries: Tensor, memory: Tensor) -> Tensor:
+    def scores(self, queries: Tensor, keys: Tensor) -> Tensor:
         """(batch, target, dim) queries -> (batch, target, source) scores."""
         raise NotImplementedError
 
-    def forward(self, queries: Tensor, memory: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
-        """The (batch, target, dim) contexts and their weights. `padding` is (batch, source)."""
-        weights = self.scores(queries, memory).masked_fill(padding[:, None], -torch.inf).softmax(-1)
-        return weights @ memory[..., : queries.shape[-1]], weights
+    def forward(
+        self, queries: Tensor, states: Tensor, keys: Tensor, padding: Tensor, *beams: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The (batch, target, dim) contexts and their weights.
+
+        Args:
+            padding: (batch, source).
+            beams: In a search, the row in each slot and the slot of each row. The (rows, 1, dim) queries of one
+                beam then read their sentence's states together, as the positions of a target do.
+        """
+        if beams:
+            row_at, slots = beams
+            grid = queries.index_select(0, row_at.flatten()).view(*row_at.shape, -1)
+            contexts, weights = (x.flatten(0, 1).index_select(0, slots) for x in self(grid, states, keys, padding))
+            return contexts[:, None], weights[:, None]
+        weights = self.scores(queries, keys).masked_fill(padding[:, None], -torch.inf).softmax(-1)
+        return weights @ states, weights
 
 
 class DotAttention(Attention):
@@ -30,9 +43,11 @@ class DotAttention(Attention):
         super().__init__()
         self.query = Linear(dim, dim, bias=False)
 
-    def scores(self, queries: Tensor, memory: Tensor) -> Tensor:
-        # With one query, as in search, this order of the factors is three times as fast on a CPU.
-        return (memory @ self.query(queries).mT).mT * memory.shape[-1] ** -0.5
+    def keys(self, states: Tensor) -> Tensor:
+        return linear(states, self.query.weight.T * states.shape[-1] ** -0.5)
+
+    def scores(self, queries: Tensor, keys: Tensor) -> Tensor:
+        return queries @ keys.mT
 
 
 class AdditiveAttention(Attention):
@@ -44,9 +59,8 @@ class AdditiveAttention(Attention):
         self.key = Linear(dim, dim)
         self.energy = Linear(dim, 1, bias=False)
 
-    def remember(self, states: Tensor) -> Tensor:
-        return torch.cat([states, self.key(states)], -1)
+    def keys(self, states: Tensor) -> Tensor:
+        return self.key(states)
 
-    def scores(self, queries: Tensor, memory: Tensor) -> Tensor:
-        keys = memory[..., queries.shape[-1] :]
+    def scores(self, queries: Tensor, keys: Tensor) -> Tensor:
         return self.energy((self.query(queries)[:, :, None] + keys[:, None]).tanh_())[..., 0]

@@ -51,6 +51,8 @@ class TranslationModel(Model):
     }
 
     output: OutputLayer
+    shared_state = 0
+    """How many tensors at the end of the state a search keeps once for each sentence. See `beam_search`."""
 
     def __init__(
         self,

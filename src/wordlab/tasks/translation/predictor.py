@@ -1,8 +1,9 @@
 """Raw text in, raw text out: what `wordlab.load` returns for a translator."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice, product
-from typing import NamedTuple, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 import torch
@@ -14,9 +15,11 @@ from wordlab.errors import WordlabError
 from wordlab.nn.precision import full_precision
 from wordlab.nn.search import Hypothesis, State, beam_search, normalised
 from wordlab.tasks.translation.model import MAX_BEAM, MAX_PENALTY, TranslationModel
+from wordlab.text.batching import answer_each
 from wordlab.text.lexicon import END, UNKNOWN, Lexicon, tidy
 
-SEARCH_TOKENS = 16_000  # Source pieces times the beam, in one search.
+# A search ends in many steps with few rows, so large ones pay. These bound its source pieces and its logits.
+SEARCH_TOKENS, SEARCH_LOGITS = 100_000, 20_000_000
 
 
 class Translation(NamedTuple):
@@ -42,49 +45,58 @@ class Translator:
         self.model = model
 
     @overload
-    def translate(self, texts: str, beam: int | None = None, length_penalty: float | None = None) -> str: ...  # type: ignore[overload-overlap]
-
+    def translate(self, texts: str, beam: int | None = ..., length_penalty: float | None = ...) -> str: ...  # type: ignore[overload-overlap]
+    @overload
+    def translate(  # type: ignore[overload-overlap]
+        self, texts: Iterator[str], beam: int | None = ..., length_penalty: float | None = ...
+    ) -> Iterator[str]: ...
     @overload
     def translate(
-        self, texts: Iterable[str], beam: int | None = None, length_penalty: float | None = None
+        self, texts: Iterable[str], beam: int | None = ..., length_penalty: float | None = ...
     ) -> list[str]: ...
-
     def translate(
         self, texts: str | Iterable[str], beam: int | None = None, length_penalty: float | None = None
-    ) -> str | list[str]:
-        """The best translation of one text, or of each of many."""
-        best = [found[0].text for found in self.n_best(texts, 1, beam, length_penalty)]
-        return best[0] if isinstance(texts, str) else best
+    ) -> Any:
+        """The best translation of one text, or of each of many. An iterator is answered lazily."""
+        settings = self._settings(1, beam, length_penalty)
+        return answer_each(texts, lambda batch: [found[0].text for found in self._n_best(batch, 1, *settings)])
 
     def n_best(
         self, texts: str | Iterable[str], n: int, beam: int | None = None, length_penalty: float | None = None
-    ) -> list[list[Translation]]:
-        """For each text, up to `n` different translations, best first. The beam is at least `n` wide."""
+    ) -> Any:
+        """For each text, a list of up to `n` different translations, best first. The beam is at least `n` wide."""
+        settings = self._settings(n, beam, length_penalty)
+        return answer_each([texts] if isinstance(texts, str) else texts, lambda some: self._n_best(some, n, *settings))
+
+    def _settings(self, n: int, beam: int | None, penalty: float | None) -> tuple[int, float]:
         beam = self.model.beam if beam is None else beam
-        penalty = self.model.length_penalty if length_penalty is None else length_penalty
+        penalty = self.model.length_penalty if penalty is None else penalty
         if not (1 <= n <= MAX_BEAM and 1 <= beam <= MAX_BEAM):
             raise WordlabError(f"The beam and the number of translations must be from 1 to {MAX_BEAM}.")
         if not 0 <= penalty <= MAX_PENALTY:
             raise WordlabError(f"The length penalty must be from 0 to {MAX_PENALTY}.")
-        texts = [texts] if isinstance(texts, str) else list(texts)
+        return max(beam, n), penalty
+
+    def _n_best(self, texts: list[str], n: int, beam: int, penalty: float) -> list[list[Translation]]:
         lines = [self._segments(text) for text in texts]
-        found = iter(self._search([segment for line in lines for segment in line], max(beam, n), penalty))
+        found = iter(self._search([segment for line in lines for segment in line], beam, penalty, n == 1))
         return [
             self._join(list(islice(found, len(line))), n, penalty) if line else [Translation(tidy(text), 0.0, 0.0)]
             for text, line in zip(texts, lines, strict=True)
         ]
 
     def _segments(self, text: str) -> list[list[int]]:
-        """No segments for a line in which the model knows nothing, such as an emoji. That is copied, not invented."""
-        segments, pieces = self.model.source.segments(text), self.model.source.pieces
-        return segments if any(index != UNKNOWN and pieces[index] != " " for ids in segments for index in ids) else []
+        """No segments for a line with no word that the model knows, such as 1984. It is copied, not invented."""
+        source, segments = self.model.source, self.model.source.segments(text)
+        known = "".join([source.pieces[index] for ids in segments for index in ids if index != UNKNOWN]).strip()
+        return segments if known and (source.wordless or any(map(str.isalpha, known))) else []
 
     @torch.no_grad()
     def align(self, text: str) -> Alignment | None:
         """Where the model looks while it translates a sentence. None if it has no attention."""
         model = self.model
         source = model.source.encode([text])[0][: model.source.longest]
-        target = self._search([source], model.beam, model.length_penalty)[0][0].ids
+        target = self._search([source], model.beam, model.length_penalty, best_only=True)[0][0].ids
         with full_precision(self._device):
             state = model.encode(*pad([source], self._device))
             weights = model.decode(torch.tensor([[END, *target]], device=self._device), state).attention
@@ -101,14 +113,16 @@ class Translator:
         return self.model.output.weight.device
 
     @torch.inference_mode()
-    def _search(self, sources: list[list[int]], beam: int, penalty: float) -> list[list[Hypothesis]]:
+    def _search(self, sources: list[list[int]], beam: int, penalty: float, best_only: bool) -> list[list[Hypothesis]]:
+        search = partial(beam_search, end=END, beam=beam, length_penalty=penalty, best_only=best_only)
         found: dict[int, list[Hypothesis]] = {}
-        for numbers in batches_by_length(np.array([len(ids) + 1 for ids in sources]), SEARCH_TOKENS // beam):
+        sizes, most = np.array([len(ids) + 1 for ids in sources]), SEARCH_LOGITS // (beam * len(self.model.target))
+        for numbers in batches_by_length(sizes, SEARCH_TOKENS // beam, most=most):
             source, lengths = pad([sources[number] for number in numbers], self._device)
             # In 16 bits, rounding would make a translation depend on the other sentences in its batch.
             with full_precision(self._device):
                 state, limits = self.model.encode(source, lengths), lengths + self.model.target.longest
-                best = beam_search(self._step, state, limits, end=END, beam=beam, length_penalty=penalty)
+                best = search(self._step, state, limits, shared=self.model.shared_state)
             found.update(zip(numbers.tolist(), best, strict=True))
         if not all(found.values()):
             raise WordlabError("The model's probabilities are not finite. Train with a lower optimizer.lr.")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from wordlab.data.batches import Batches
 from wordlab.data.module import Split
 from wordlab.data.parallel import PairBatch, ParallelData
 from wordlab.metrics.translation import tokenizer_for, translation_scores
@@ -18,6 +19,12 @@ from wordlab.text.lexicon import END
 
 SAMPLES, COLUMNS = 20, ["source", "reference", "translation"]
 SCORED_STEPS = 64  # Attention's memory grows with source times target, and no test pair is too long to score.
+
+
+class Forced(NamedTuple):
+    pairs: PairBatch
+    previous: Tensor  # (batch, time) the ids that the decoder reads
+    real: Tensor  # the positions that are not padding, in the flattened target
 
 
 class Scored(NamedTuple):
@@ -45,21 +52,26 @@ class TranslationTask(Task):
         left_out = {f"train/pairs_{reason}": count for reason, count in self.data.left_out.items()}
         self.report({"train/pairs": len(self.data.ids("train")), **left_out})
 
-    def loss(self, batch: PairBatch) -> tuple[Tensor, int]:
-        previous, real = _teacher_forcing(batch)
-        features = self.model.decode(previous, self.model.encode(batch.source, batch.source_lengths)).features
-        rows = real.flatten().nonzero()[:, 0]
-        features, target = features.flatten(0, 1).index_select(0, rows), batch.target.flatten()[rows]
-        return self.model.output.losses(features, target, self.model.smoothing).mean(), len(rows)
+    def batches(self, split: Split) -> Batches | None:
+        if (pairs := self.data.batches(split)) is None:
+            return None
+        return Batches(pairs.plan, lambda numbers: _teacher_forcing(pairs.collate(numbers)))
 
-    def score_batch(self, batch: PairBatch) -> Scored:
-        state, log_prob = self.model.encode(batch.source, batch.source_lengths), 0.0
-        columns = (tensor.split(SCORED_STEPS, 1) for tensor in (*_teacher_forcing(batch), batch.target))
-        for previous, real, target in zip(*columns, strict=True):
-            features, state, _ = self.model.decode(previous, state)
-            log_prob += self.model.output.score(features[real], target[real]).cpu().double().sum().item()
-        translations = dict(zip(batch.numbers, Translator(self.model).translate(batch.texts), strict=True))
-        return Scored(translations, log_prob, int(batch.target_lengths.sum()))
+    def loss(self, batch: Forced) -> tuple[Tensor, int]:
+        pairs, previous, real = batch
+        features = self.model.decode(previous, self.model.encode(pairs.source, pairs.source_lengths)).features
+        features, target = features.flatten(0, 1).index_select(0, real), pairs.target.take(real)
+        return self.model.output.losses(features, target, self.model.smoothing).mean(), len(real)
+
+    def score_batch(self, batch: Forced) -> Scored:
+        pairs, previous, real = batch
+        state, parts = self.model.encode(pairs.source, pairs.source_lengths), []
+        for ids in previous.split(SCORED_STEPS, 1):
+            features, state, _ = self.model.decode(ids, state)
+            parts.append(features)
+        log_probs = self.model.output.score(torch.cat(parts, 1).flatten(0, 1)[real], pairs.target.take(real))
+        translations = dict(zip(pairs.numbers, Translator(self.model).translate(pairs.texts), strict=True))
+        return Scored(translations, log_probs.cpu().double().sum().item(), len(real))
 
     def summarise(self, results: list[Scored], split: Split) -> dict[str, Any]:
         found = {number: text for result in results for number, text in result.translations.items()}
@@ -75,7 +87,8 @@ class TranslationTask(Task):
         return scores | {"perplexity": math.exp(min(loss, 700)), "tokens": tokens, "pairs": len(rows)}
 
 
-def _teacher_forcing(batch: PairBatch) -> tuple[Tensor, Tensor]:
-    """The (batch, time) ids that the decoder reads, and which positions are not padding."""
-    previous = torch.nn.functional.pad(batch.target[:, :-1], (1, 0), value=END)
-    return previous, torch.arange(previous.shape[1], device=previous.device) < batch.target_lengths[:, None]
+def _teacher_forcing(pairs: PairBatch) -> Forced:
+    """Runs on the host, where finding the real positions keeps no step waiting."""
+    previous = torch.nn.functional.pad(pairs.target[:, :-1], (1, 0), value=END)
+    real = torch.arange(previous.shape[1]) < pairs.target_lengths[:, None]
+    return Forced(pairs, previous, real.flatten().nonzero()[:, 0])
