@@ -12,6 +12,7 @@ from wordlab.cli.lines import (
     line_batches,
     load_for,
     print_json,
+    print_text,
 )
 from wordlab.text.files import STDIN
 
@@ -44,7 +45,7 @@ def classify(
                 label, probabilities = (found.label, found.probabilities) if line else (None, {})
                 print_json({"label": label, "probabilities": probabilities})
         else:
-            print("\n".join([as_text(found) if line else "" for line, found in answers]))
+            print_text("\n".join([as_text(found) if line else "" for line, found in answers]))
 
 
 COMMANDS = [classify]

@@ -16,6 +16,7 @@ from wordlab.errors import WordlabError
 from wordlab.storage import cached, read_json, write_json
 from wordlab.text.files import format_suffix
 from wordlab.text.running import running_text
+from wordlab.text.token_types import stretches
 from wordlab.text.tokenizer import Tokenizer
 from wordlab.text.vocabulary import LINE_END
 
@@ -96,11 +97,8 @@ class _Numbering(dict[bytes, int]):
             self._forget()
         places = np.fromiter(map(self.__getitem__, pieces), np.intp, len(pieces))
         ids, ends = np.frombuffer(self.ids, np.int32), np.frombuffer(self.ends, np.int32)
-        starts, sizes = ends[places - 1], ends[places] - ends[places - 1]
-        sizes = sizes.take(order)
-        offsets = np.repeat(starts.take(order) - (np.cumsum(sizes, dtype=np.int32) - sizes), sizes)
-        offsets += np.arange(len(offsets), dtype=np.int32)
-        return ids.take(offsets)
+        starts = ends[places - 1]
+        return stretches(ids, starts.take(order), (ends[places] - starts).take(order))
 
 
 def _split(text: str) -> tuple[list[bytes], NDArray[np.int32]]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_array, vstack
 
-from wordlab.text.token_types import NumberedTexts, number_types
+from wordlab.text.token_types import NumberedTexts
 
 STEM = 5
 """A word of this many letters or more also counts as its first letters, which "boring" shares with "boringly"."""
@@ -85,7 +85,6 @@ class NgramBag:
     @classmethod
     def from_texts(cls, texts: NumberedTexts, order: int, min_count: int, max_size: int | None) -> Self:
         """Keeps the n-grams that are in most texts, and in `min_count` at least."""
-        texts = texts if isinstance(texts, NumberedTexts) else number_types(texts)
         keys, counts = np.unique(np.concatenate([keys for keys, _, _ in _bags(texts, order)]), return_counts=True)
         frequent = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]
         return cls(np.sort(keys[frequent[:max_size]]), order)

@@ -14,8 +14,9 @@ from wordlab.settings import NonNegativeFloat
 from wordlab.tasks.classification.predictor import LabelPredictor
 from wordlab.tasks.classification.texts import TextFeatures, Texts
 from wordlab.tasks.model import Model
-from wordlab.text.labels import Labels, to_numbers
+from wordlab.text.labels import Labels
 from wordlab.text.ngrams import NgramBag
+from wordlab.text.numbers import to_numbers
 from wordlab.text.vocabulary import Vocabulary
 from wordlab.vectors import Vectors
 

@@ -21,7 +21,7 @@ from wordlab.tasks.classification.panels import log_test
 from wordlab.tasks.classification.predictor import scoring_texts
 from wordlab.tasks.classification.texts import Texts
 from wordlab.tasks.task import Task
-from wordlab.text.labels import to_numbers
+from wordlab.text.numbers import to_numbers
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +36,8 @@ class Classification(Task):
         super().__init__(model, data, config, folder)
         self.regression = model.head == "regression"
         self.monitor, self.mode = ("valid/rmse", "min") if self.regression else ("valid/accuracy", "max")
+        for split, examples in data.examples.items():
+            self._check_labels([label for _, label in examples], split)
         if folder:
             log.info("Using the %s head: %s. model.head chooses another.", model.head, model.head_reason)
 
@@ -48,7 +50,6 @@ class Classification(Task):
             return None
         texts, labels = zip(*self.data.examples[split], strict=True)
         encoded = self.model.features.encode(texts)
-        self._check_labels(labels, split)
         if split != "train":
             plan = _cut(np.arange(len(texts)), scoring_texts(self.model))
             return Batches(lambda _: plan, lambda rows: (encoded.batch(rows), rows))
@@ -82,9 +83,9 @@ class Classification(Task):
             self.log_table("confusion", ["true", "predicted", "count"], cells)
         return class_scores(confusion)
 
-    def _check_labels(self, labels: tuple[str, ...], split: Split) -> None:
+    def _check_labels(self, labels: list[str], split: Split) -> None:
         if self.regression:
-            to_numbers(labels)
+            to_numbers(labels, self.data.places)
         elif unseen := sorted(set(labels) - set(self.model.labels.names)):
             if split == "train":
                 raise WordlabError(f"data.train has the label '{unseen[0]}', which the model it goes on from lacks.")
