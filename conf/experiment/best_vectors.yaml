@@ -13,4 +13,4 @@ model:
   add_output: 0.1
 
 trainer:
-  max_epochs: 10
+  max_epochs: null  # 10, or more on a corpus of under a million words

@@ -25,6 +25,8 @@ _PHRASES = {
     "superlative": ["the {} of all", "by far the {}", "the {} ever"],
 }
 _LINKS = ["and", "or", "but", "then"]
+# In real text unrelated words meet now and then. GloVe needs that, since it fits only the pairs that occur.
+_LIST_EVERY, _LIST_LENGTH = 25, 8
 
 _SECTIONS: dict[str, tuple[Sequence[Any], str, str]] = {
     "capital": (COUNTRIES, "name", "capital"),
@@ -37,10 +39,16 @@ _SECTIONS: dict[str, tuple[Sequence[Any], str, str]] = {
 
 
 def sentences(count: int, seed: int) -> Iterator[str]:
-    """Sentences that each mention two words of one row, so that a word's company tells its row and column."""
+    """Sentences that each mention two words of one row, so that a word's company tells its row and column.
+
+    A few are lists of unrelated words instead.
+    """
     rng = random.Random(seed)
     rows: list[Any] = [*COUNTRIES, *KIN, *NOUNS, *VERBS, *ADJECTIVES]
-    for row in rng.choices(rows, k=count):
+    for number, row in enumerate(rng.choices(rows, k=count), start=1):
+        if number % _LIST_EVERY == 0:
+            yield f"{' '.join(map(rng.choice, rng.sample(rows, _LIST_LENGTH)))} ."
+            continue
         columns = ["positive", *row._fields[1:]] if row in ADJECTIVES else row._fields
         first, second = (rng.choice(_PHRASES[columns[at]]).format(row[at]) for at in rng.choices(range(len(row)), k=2))
         yield f"{first} {rng.choice(_LINKS)} {second} ."
