@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from matplotlib.figure import Figure
 
 import wordlab
 from wordlab.reports import charts
@@ -81,11 +80,9 @@ def test_wandb_gets_the_panels(runs, markup):
     assert path.name.encode() in next(runs["classification"].folder.glob("wandb/offline-run-*/*.wandb")).read_bytes()
 
 
-def test_plain_tables_and_figures_are_shown_too(write_run):
+def test_plain_tables_are_shown_too(write_run):
     write_json(write_run("run") / "tables" / "word_pairs.json", [{"pair": "cat dog", "cosine": 0.5}])
-    Path("run/figures").mkdir()
-    Figure(figsize=(1, 1)).savefig("run/figures/senses.png")
-    assert re.search("Word pairs.*cat dog.*0.5000.*Senses.*data:image/png;base64,iVBOR", page("run"), re.DOTALL)
+    assert re.search("Word pairs.*cat dog.*0.5000", page("run"), re.DOTALL)
 
 
 def test_a_panel_takes_arrays_and_the_place_of_a_table_of_its_name(write_run):
@@ -107,13 +104,6 @@ def test_panels_take_negative_values_and_an_empty_scale(write_run):
     cosines = Heatmaps("Cosines", "word", "word", [(["a"], ["b", "c"], [[-0.25, 0.75]])])
     add_panels(write_run("run"), {"cosines": cosines, "flat": ShadedText("Flat", "bits", 0, [[("a", 0.0)]])})
     assert re.findall(r'style="--share: ([^"]*)', page("run")) == ["0.38", "0.82", "0.0"]
-
-
-@pytest.mark.parametrize(("steps", "last"), [([10, 20, 30, 20, 30, 40], 40), ([10, 20, 30, 10, 20, 30], 30)])
-def test_curves_show_the_steps_that_a_resume_repeats_once(steps, last, write_run):
-    (write_run("run") / "history").mkdir()
-    Path("run/history/metrics.csv").write_text("step,train/loss\n" + "".join(f"{step},1\n" for step in steps))
-    assert re.findall(r"at step (\d+)", page("run")) == [str(step) for step in range(10, last + 1, 10)]
 
 
 @given(st.lists(st.floats(width=32), min_size=1), st.booleans())

@@ -1,7 +1,7 @@
 """The geometry of line charts, which templates/chart.html draws as SVG."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -28,6 +28,10 @@ class Chart:
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
     lines: list[tuple[Line, list[Point]]]
+
+
+def named_lines(series: Mapping[str, Sequence[Point]]) -> list[Line]:
+    return [Line(name, colour, points) for colour, (name, points) in enumerate(series.items())]
 
 
 def chart(lines: Sequence[Line], log: bool = False) -> Chart | None:

@@ -28,7 +28,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {"charts": charts, "zip": zip}
-    environment.filters |= {"number": text.number, "beside": text.beside, "setting": text.setting}
+    environment.filters |= {shown.__name__: shown for shown in (text.number, text.beside, text.setting, text.one_line)}
     environment.tests["under"] = lambda key, *sections: key.partition(".")[0] in sections
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

@@ -1,6 +1,5 @@
 """The report: one HTML file about a run or a sweep, which needs no network."""
 
-import base64
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -90,8 +89,7 @@ def _curves(systems: Sequence[System]) -> dict[str, list[Line]]:
             history, name = run.history(), f"#{system.number}, seed {run.seed}"
             watched = [key.replace("test/", "valid/") for key in run.main_scores()[:1]]
             for key in ["train/loss", *watched, "train/gradient_norm", "train/lr"]:
-                # A resumed run repeats the steps after its checkpoint, and the later value counts.
-                if len(points := sorted(dict(history.get(key, [])).items())) > 1:
+                if len(points := history.get(key, [])) > 1:
                     curves[key].append(Line(name, system.number - 1, points))
     if "train/gradient_norm" in curves:
         curves.pop("train/lr", None)
@@ -99,20 +97,14 @@ def _curves(systems: Sequence[System]) -> dict[str, list[Line]]:
 
 
 def _panels(run: Result) -> list[dict[str, Any]]:
-    """The task's panels, then the tables and figures that none of them replaces."""
+    """The task's panels, then the tables that none of them replaces."""
     with reading(run.folder):
         panels, others = read_panels(run.folder), {}
         for path in sorted(run.folder.glob("tables/*.json")):
             if rows := read_json(path):
                 note = f"The first {MOST_TABLE_ROWS} of {len(rows):,} rows." if len(rows) > MOST_TABLE_ROWS else ""
                 cells = [list(row.values()) for row in rows[:MOST_TABLE_ROWS]]
-                others[path.stem] = Table(_title(path), list(rows[0]), cells, note=note).as_json()
-        for path in sorted(run.folder.glob("figures/*.png")):
-            png = base64.b64encode(path.read_bytes()).decode()
-            others[path.stem] = {"kind": "Picture", "title": _title(path), "note": "", "png": png}
+                title = path.stem.replace("_", " ").capitalize()
+                others[path.stem] = Table(title, list(rows[0]), cells, note=note).as_json()
     shown = [name for name in others if name not in panels and name.replace("valid_", "test_", 1) not in panels]
     return [*panels.values(), *(others[name] for name in shown)]
-
-
-def _title(path: Path) -> str:
-    return path.stem.replace("_", " ").capitalize()

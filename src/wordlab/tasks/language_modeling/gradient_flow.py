@@ -10,11 +10,10 @@ from torch.nn.functional import linear
 
 from wordlab.errors import WordlabError
 from wordlab.nn.cells import Cell
+from wordlab.reports.panels import Lines
 from wordlab.tasks.language_modeling.sampling import sample
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from wordlab.tasks.language_modeling.model import LanguageModel
 
 PASSAGES = 16
@@ -78,28 +77,11 @@ def jacobian_norms(cell: Cell, inputs: Tensor, generator: torch.Generator) -> li
     return (gradients.double().square().sum(-1).mean(-1) / cell.hidden).sqrt().tolist()
 
 
-def plot_gradient_flow(models: Mapping[str, list[Flow]]) -> "Figure":
-    """Norm against distance: a colour for each named model, a line for each layer."""
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(7, 4), dpi=120, layout="constrained")
-    axes = figure.subplots()
-    for colour, (name, flows) in enumerate(models.items()):
-        for flow in flows:
-            label = (f"{name}, layer {flow.layer}" if len(flows) > 1 else name).replace("$", r"\$")
-            axes.semilogy(flow.norms, color=f"C{colour}", alpha=0.4 + 0.6 * flow.layer / len(flows), label=label)
-    axes.set_ylim(axes.get_ylim())  # The bounds are loose, and would flatten the measured lines.
-    for colour, flows in enumerate(models.values()):
-        for flow in flows:
-            if flow.bound is not None:
-                bounds = torch.tensor(flow.bound).double() ** torch.arange(len(flow.norms))
-                axes.semilogy(
-                    bounds.clamp(max=1e30), ":", color=f"C{colour}", label=f"bound: ${flow.bound:.2f}^{{t-k}}$"
-                )
-    axes.set(xlabel="distance $t - k$ in tokens", ylabel=r"$\|\partial h_t / \partial h_k\|$")
-    axes.grid(alpha=0.3)
-    axes.legend()
-    return figure
+def flow_chart(flows: Mapping[str, Flow]) -> Lines:
+    """Norm against distance, with a line for each named layer."""
+    series = {name: list(enumerate(flow.norms)) for name, flow in flows.items()}
+    note = "The share of a gradient that arrives a number of tokens earlier: the norm of ∂hₜ/∂hₖ."
+    return Lines("Gradient flow", "tokens back", "norm", series, log=True, note=note)
 
 
 def _bound(cell: Cell) -> float | None:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordlab.reports.outcomes import MOST_ROWS, Outcomes, digest
-from wordlab.reports.panels import Lines, Panel, ShadedText
-from wordlab.tasks.language_modeling.gradient_flow import Flow
+from wordlab.reports.panels import Panel, ShadedText
+from wordlab.tasks.language_modeling.gradient_flow import Flow, flow_chart
 from wordlab.tasks.language_modeling.symbols import Symbols
 from wordlab.tasks.task import Task
 
@@ -30,9 +30,7 @@ def log_test(task: Task, log_probs: NDArray[np.float32], flows: Sequence[Flow]) 
 
     panels: dict[str, Panel] = {"surprisal": _surprisal(symbols, tokens, log_probs)}
     if flows:
-        series = {f"layer {flow.layer}": list(enumerate(flow.norms)) for flow in flows}
-        note = "The share of a gradient that arrives a number of tokens earlier: the norm of ∂hₜ/∂hₖ."
-        panels["gradient_flow"] = Lines("Gradient flow", "tokens back", "norm", series, log=True, note=note)
+        panels["gradient_flow"] = flow_chart({f"layer {flow.layer}": flow for flow in flows})
     task.log_panels(panels)
 
 
