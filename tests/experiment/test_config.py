@@ -1,7 +1,10 @@
+from functools import partial
 from pathlib import Path
 
 import pytest
 import yaml
+
+import wordlab
 
 
 @pytest.fixture
@@ -31,6 +34,18 @@ def write(name, text):
         ("optimizer=adamm", "Did you mean adam"),
         ("data=txt8", "Did you mean text8?"),
         ("model.objective=hierarchial", "Did you mean hierarchical?"),
+        ("model=Word2Vec", "Use model=skipgram or model=cbow."),
+        ("vector_size=50", "Did you mean model.dim?"),
+        ("trainer.epochs=3", "Did you mean trainer.max_epochs?"),
+        ("window=3", "Did you mean model.window?"),
+        ("model.min_count=1", "Did you mean data.min_count?"),
+        ("model=ngram model.dim=3", "Choose from: "),
+        ("data=my/corpus.txt", "Did you mean data.train=my/corpus.txt?"),
+        ("logger=false", "no logger called 'false'"),
+        ("--model cbow", "Settings are KEY=VALUE"),
+        ("data.test=a.txt,b.txt", "write 'data.test=[a.txt,b.txt]'"),
+        ("run_dir=", "run_dir: the value is empty"),
+        ("resume=", "resume: the value is empty"),
         ("model.dim=0", "model.dim cannot be 0. It should be greater than 0."),
         ("model.dim=many", "model.dim"),
         ("model.dim=2.5", "model.dim"),
@@ -88,6 +103,35 @@ def test_a_config_file_is_laid_over_the_defaults_and_under_the_overrides(config)
     assert config("mine.yaml", "optimizer=adam")["optimizer"] == {"name": "adam", "lr": 0.001}
 
 
+def test_the_config_of_each_job_of_a_sweep_is_printed(cli):
+    printed = cli("train", "-m", "model=cbow,ngram", "seed=1,2", "--cfg", "job").stdout
+    jobs = [(job["model"]["name"], job["seed"]) for job in yaml.safe_load_all(printed)]
+    assert jobs == [("cbow", 1), ("cbow", 2), ("ngram", 1), ("ngram", 2)]
+    search = cli("train", "-m", "sweep=mlp", "seed=4", "model.l2=interval(0,1)", "--cfg", "job").stdout
+    assert [(job["model"]["name"], job["seed"]) for job in yaml.safe_load_all(search)] == [("mlp", 4)]
+    assert not Path("outputs").exists()
+
+
+@pytest.mark.parametrize("overrides", ["model=cbow", {"model": "cbow"}, [["a", "sentence"]]])
+def test_python_calls_take_a_list_of_strings(overrides):
+    for call in (wordlab.train, wordlab.sweep, partial(wordlab.evaluate, "run")):
+        with pytest.raises(wordlab.WordlabError, match="a list of strings"):
+            call(overrides)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("data.min_count=99999", "No word occurs"),
+        ("-m data.min_count=99998,99999", "No job could start"),
+        ("model.dim=1000000000000", "not enough memory"),
+    ],
+)
+def test_a_run_that_cannot_start_leaves_no_folder(cli, overrides, message):
+    assert message in cli("train", *overrides.split(), "run_dir=deep/in/here").stderr
+    assert list(Path().iterdir()) == []
+
+
 def test_a_number_of_steps_replaces_the_models_number_of_epochs(config):
     assert "max_epochs" not in config("trainer.max_steps=1000")["trainer"]
 
@@ -103,8 +147,8 @@ def test_a_mistake_in_a_users_file_is_named(cli):
 )
 def test_ordinary_file_names_need_no_quoting(cli, name):
     write(name, "some words")
-    assert cli("train", f"data.train={name}", "data.min_count=1", "logger=none", "run_dir=é 1").exit_code == 0
-    assert cli("train", "é 1/config.yaml", "run_dir=again").exit_code == 0
+    assert cli("train", f"data.train={name}", "data.min_count=1", "logger=none", "run_dir=é, 1").exit_code == 0
+    assert cli("train", "é, 1/config.yaml", "run_dir=again").exit_code == 0
 
 
 def test_a_list_of_such_names(config):

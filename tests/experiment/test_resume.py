@@ -109,6 +109,33 @@ def test_after_kill_9_and_a_full_disk_the_last_checkpoint_still_serves(cli):
     assert_same_weights(wordlab.train(["resume=run", "checkpoint_minutes=10"]), wordlab.train(LONG))
 
 
+def test_the_history_drops_the_steps_that_were_lost_with_a_process(cli, signal_at):
+    overrides = ["trainer.log_every_n_steps=1", *SMALL]
+    whole = wordlab.train(overrides)
+    signal_at(6, 14)
+    cli("train", *overrides, "run_dir=run")
+    earlier = Path("run/checkpoints/last.ckpt").read_bytes()
+    cli("train", "resume=run")
+    Path("run/checkpoints/last.ckpt").write_bytes(earlier)  # as if it had been killed at step 14
+    assert cli("train", "resume=run").exit_code == 130
+    histories = [
+        csv.DictReader((run.folder / "history/metrics.csv").read_text().splitlines())
+        for run in (whole, wordlab.train(["resume=run"]))
+    ]
+    first, second = ([(row["step"], row["train/loss"]) for row in rows] for rows in histories)
+    assert first == second
+
+
+def test_a_config_that_was_cut_short_is_not_completed_with_defaults(cli):
+    run = wordlab.train([*SMALL, "run_dir=run"])
+    config = run.folder / "config.yaml"
+    config.write_text(config.read_text().partition("min_count")[0])
+    commands = [["evaluate", "run"], ["train", "init_from=run"], ["compare", "run"]]
+    assert all("damaged" in cli(*command).stderr for command in commands)
+    (run.folder / "metrics.json").unlink()
+    assert "damaged" in cli("train", "resume=run").stderr
+
+
 def test_resume_refuses_other_data_and_other_settings(cli, signal_at):
     Path("corpus.txt").write_text("a b c d e f\n" * 500)
     signal_at(1)
@@ -148,6 +175,9 @@ def test_init_from_takes_over_the_model_and_its_data(cli):
     old = wordlab.train(["model=rnn_lm", "data.train=mine.txt", "model.dim=24", "data.lowercase=true", *SMALL])
     new = wordlab.train([f"init_from={old.folder}", "optimizer.lr=1e-12", *SMALL])
     assert new.metrics["test/perplexity"] == pytest.approx(old.metrics["test/perplexity"], rel=1e-4)
+    for ignored in ("model=ngram", "run_dir=elsewhere", "trainer.max_epochs=2"):
+        assert "settled in training" in cli("evaluate", old, ignored).stderr
+    assert f"such as {new.folder}" in cli("evaluate", "outputs").stderr
     assert "do not fit" in cli("train", f"init_from={old.folder}", "model.dim=32").stderr
     Path("mine.txt").write_text("A b c d e f\n" * 600)
     assert "would not be unseen" in cli("train", f"init_from={old.folder}").stderr

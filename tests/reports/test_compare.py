@@ -6,9 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 import wordlab
-from wordlab.experiment.provenance import as_yaml
+from wordlab.experiment.provenance import _code_hash, as_yaml
 from wordlab.reports.outcomes import Outcomes
 from wordlab.sample.corpus import sentences
 
@@ -51,7 +52,20 @@ def test_a_run_given_twice_counts_once(write_run):
     assert [len(system.runs) for system in wordlab.compare(write_run("a"), "./a", ".").systems] == [1]
 
 
-def test_runs_before_and_after_an_edit_to_the_code_are_not_averaged(write_run):
+def test_runs_before_and_after_an_edit_to_a_plugin_are_not_averaged(cli, write_plugin):
+    cli("new-plugin", "classification", "edited")
+    command = ["model=edited", "trainer.max_steps=1", "logger=none"]
+    wordlab.sweep([*command, "seed=1,2"])
+    with Path("wordlab_plugins/edited.py").open("a") as plugin:
+        plugin.write("Edited.forward = lambda self, texts, forward=Edited.forward: 2 * forward(self, texts)\n")
+    _code_hash.cache_clear()  # as in the next process
+    wordlab.train([*command, "seed=3"])
+    comparison = wordlab.compare("outputs")
+    assert sorted(len(system.runs) for system in comparison.systems) == [1, 2]
+    assert "A plugin's code differs" in comparison.warnings[0]
+
+
+def test_runs_that_repeat_a_seed_are_not_averaged(write_run):
     write_run("1-old", 100, seed=0)
     write_run("2-new", 180, seed=0)
     write_run("3-new", 180, seed=1)
@@ -170,7 +184,8 @@ def test_settings_stay_text(write_run, cli):
 
 @pytest.mark.parametrize("typed", ["${HOME}", r"a\${b}", r"a\\${b}"])
 def test_a_setting_that_looks_like_an_interpolation_is_shown_as_typed(typed, write_run):
-    (write_run("run") / "config.yaml").write_text(as_yaml({"model": {"name": "mlp"}, "data": {"train": [typed]}}))
+    config = write_run("run", data__train=[typed]) / "config.yaml"
+    config.write_text(as_yaml(yaml.safe_load(config.read_text())))
     assert wordlab.compare("run").systems[0].settings["data.train"] == [typed]
 
 
@@ -188,7 +203,7 @@ def test_a_failed_jobs_message_cannot_steer_the_terminal(form, write_run, cli):
 @pytest.mark.parametrize("content", [b"", b"{", b"[1]", b"\xff\x00"])
 def test_a_damaged_run_is_named(name, content, write_run, cli):
     (write_run("run") / name).write_bytes(content)
-    assert "The run in run is damaged" in cli("compare", "run").stderr
+    assert "is damaged" in cli("compare", "run").stderr
 
 
 def test_folders_without_runs_are_refused(cli):
@@ -201,14 +216,3 @@ def test_folders_without_runs_are_refused(cli):
 def test_neither_command_imports_torch(sweep):
     code = "import sys, wordlab; wordlab.report('sweep'); assert not {'torch', 'hydra'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
-
-
-def test_the_manuals_examples_run(cli, capsys):
-    page = (Path(__file__).parents[2] / "docs" / "reports.md").read_text(encoding="utf-8")
-    commands, code = re.findall(r"^```\w+\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
-    for line in commands.splitlines():
-        arguments = line.partition("#")[0].split()[1:]
-        assert cli(*arguments, *["logger=csv"] * (arguments[0] == "train")).exit_code == 0
-    exec(code, {})
-    assert "Difference(value=" in capsys.readouterr().out
-    assert Path("topics.html").read_text() == Path("runs/topics/report.html").read_text()

@@ -17,9 +17,10 @@ def list_() -> None:
 
 def describe(model: str) -> None:
     """Show what a model is, and its settings with their defaults."""
+    from wordlab.experiment.hints import find_model
     from wordlab.registry import lookup, settings_of
 
-    cls = lookup("model", model)
+    cls = find_model(model)
     defaults = cls.all_defaults()
     print(f"{cls.name} ({cls.task})\n\n{_about(cls)}\n")
     rows = []

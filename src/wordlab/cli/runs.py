@@ -9,6 +9,7 @@ import typer
 import wordlab
 from wordlab.cli.lines import JsonOption, print_json
 from wordlab.cli.tables import print_table
+from wordlab.startup import import_lightning
 
 if TYPE_CHECKING:
     from wordlab.experiment.sweeps import Job
@@ -32,22 +33,23 @@ def train(
     cfg: Annotated[Literal["job"] | None, typer.Option(help="Print the config instead of training.")] = None,
 ) -> None:
     """Train a model, score it and save it. A first argument RUN/config.yaml repeats that run."""
+    from wordlab.experiment.overrides import split_resume
+    from wordlab.experiment.run_folder import is_sweep
+
     overrides = overrides or []
-    if overrides and overrides[0].endswith((".yaml", ".yml")) and Path(overrides[0]).is_file():
-        config_path, config_name, overrides = (
-            Path(overrides[0]).parent,
-            Path(overrides[0]).name,
-            overrides[1:],
-        )
+    if overrides and _is_config_file(overrides[0]):
+        file, overrides = Path(overrides[0]), overrides[1:]
+        config_path, config_name = file.parent, file.name
     if config_path:
         config_dir, config_name = config_path, config_name or "config"
+    stopped, _ = split_resume(overrides)
     if cfg:
-        from wordlab.experiment.composition import ConfigSource, compose
-        from wordlab.experiment.provenance import as_yaml
-        from wordlab.experiment.validation import complete
+        import_lightning()
+        from wordlab.experiment.composition import ConfigSource
+        from wordlab.experiment.preview import preview
 
-        print(as_yaml(complete(compose(overrides, ConfigSource(config_dir, config_name)))), end="")
-    elif multirun or any(map(_resumes_sweep, overrides)):
+        print(preview(overrides, ConfigSource(config_dir, config_name), multirun), end="")
+    elif is_sweep(stopped) if stopped else multirun:
         jobs = wordlab.sweep(overrides, config_dir=config_dir, config_name=config_name)
         _print_jobs(jobs)
         raise typer.Exit(0 if all(job.run for job in jobs) else 1)
@@ -67,10 +69,8 @@ def evaluate(
     (print_json if json else _print_scores)(wordlab.evaluate(source, overrides or []))
 
 
-def _resumes_sweep(override: str) -> bool:
-    from wordlab.experiment.run_folder import is_sweep
-
-    return override.startswith("resume=") and is_sweep(Path(override.removeprefix("resume=")).expanduser())
+def _is_config_file(argument: str) -> bool:
+    return argument.endswith((".yaml", ".yml")) and ("=" not in argument or Path(argument).is_file())
 
 
 def _print_scores(scores: Any) -> None:

@@ -11,6 +11,7 @@ from omegaconf import OmegaConf
 from wordlab.errors import WordlabError
 from wordlab.experiment.run_folder import read_card
 from wordlab.registry import lookup
+from wordlab.reports.runs import read_settings
 
 _READING = ("name", "tokenizer", "lowercase", "min_count")
 
@@ -25,7 +26,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def inherited(run: Path, new_data: bool) -> dict[str, Any]:
     """A run's model, and its data. New data takes over only how the old was split into words."""
-    model, old = lookup("model", read_card(run)["model"]), read_yaml(run / "config.yaml")
+    model = lookup("model", read_card(run)["model"])
+    read_settings(run)  # refuses a damaged file
+    old = read_yaml(run / "config.yaml")
     return {
         # Vectors that the old model started from are stored in it, and their file may be gone.
         "model": {key: value for key, value in old["model"].items() if key not in model.vector_settings()},

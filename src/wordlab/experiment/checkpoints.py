@@ -42,6 +42,13 @@ class AtomicIO(TorchCheckpointIO):
             raise WordlabError(f"{path} is damaged. Delete it, and the run resumes from its start.") from None
 
 
+def saved_steps(folder: Path) -> int:
+    """How many steps of training the checkpoints in a folder hold, over all stages."""
+    saved = [AtomicIO().load_checkpoint(path) for path in folder.glob("*.ckpt")]
+    states = [each if "seconds" in each else each["callbacks"]["Checkpoints"] for each in saved]
+    return max((state["processes"][0]["task"]["steps_trained"] for state in states), default=0)
+
+
 class Checkpoints(Callback):
     """Saves on a timer and on a signal, and feeds the loop the batches that it has not yet had.
 
@@ -83,6 +90,8 @@ class Checkpoints(Callback):
         now = time.monotonic()
         stops, dues = zip(*from_all((self.signal, now - self._saved_at > self.seconds)), strict=True)
         if self.enabled and (any(stops) or any(dues)):
+            for logger in self.trainer.loggers:  # or the history might end before the checkpoint does
+                logger.save()
             self.trainer.save_checkpoint(self.path, weights_only=False)
             self._saved_at = time.monotonic()
         if any(stops):
@@ -100,6 +109,8 @@ class Checkpoints(Callback):
         """Replaces the checkpoint with the trained weights, which is all that a later stage needs."""
         processes = from_all(_snapshot(task))
         if self.enabled and rank() == 0:
+            for logger in task.loggers:
+                logger.save()
             finished = {"state_dict": task.state_dict(), "processes": processes, "seconds": seconds}
             AtomicIO().save_checkpoint(finished, self.path)
         if stop := max(from_all(self.signal)):

@@ -1,30 +1,29 @@
-"""Hydra, set up with a typed config for every registered model and data module."""
+"""Composing a config from files and overrides, with Hydra."""
 
 import dataclasses
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Any, Self
 
 from hydra import version
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
-from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
-from omegaconf import MISSING, DictConfig
+from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from wordlab.errors import WordlabError, suggest
+from wordlab.errors import WordlabError
 from wordlab.experiment.base_config import inherited, read_yaml, store_base
+from wordlab.experiment.hints import unknown_choice, unknown_setting
 from wordlab.experiment.overrides import for_hydra
-from wordlab.registry import dropped_on_error, lookup, registered, settings_of
-
-GROUPS_A_MODEL_CHOOSES = ("data", "optimizer", "schedule")
+from wordlab.experiment.schemas import store_plugins
+from wordlab.reports.runs import read_settings
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,10 +33,17 @@ class ConfigSource:
     Args:
         folder: A folder of the user's own YAML files, laid out like conf/.
         name: A file in that folder to start from, such as a run's config.yaml.
+        model: The model that this file is known to choose.
     """
 
     folder: str | Path | None = None
     name: str | None = None
+    model: str | None = None
+
+    @classmethod
+    def of_run(cls, folder: Path) -> Self:
+        """A run's own config. One that was cut short is refused, since its gaps would be filled with defaults."""
+        return cls(folder, "config", read_settings(folder)["model"])
 
     @property
     def file(self) -> Path | None:
@@ -55,16 +61,16 @@ class ConfigSource:
 
 
 @contextmanager
-def hydra_session(source: ConfigSource) -> Iterator[Hydra]:
+def hydra_session(source: ConfigSource, only_model: str | None = None) -> Iterator[Hydra]:
     """A Hydra of our own, with its faults turned into short messages. The caller's Hydra is put back after."""
-    _store_plugins()
+    store_plugins(only_model)
     version.setbase("1.3")
     callers = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
     try:
         yield Hydra.create_main_hydra2("wordlab", _search_path(source))
     except (HydraException, OmegaConfBaseException, YAMLError, UnicodeError) as error:
-        raise WordlabError(_explain(error)) from None
+        raise _explained(error) from None
     finally:
         GlobalHydra.instance().hydra = callers
 
@@ -103,59 +109,28 @@ def compose(overrides: Sequence[str], source: ConfigSource) -> DictConfig:
     """What the config files and the overrides say, with gaps where the model's defaults will go."""
     if launcher := next((override for override in overrides if override.startswith(("hydra/", "hydra.l"))), None):
         raise WordlabError(f"{launcher} is for sweeps, which need -m.")
-    with hydra_session(source) as hydra:
+    named = [override.removeprefix("model=") for override in overrides if override.startswith("model=")]
+    only_model = named[-1] if named and not source.folder else source.model  # a user's files may bring in others
+    with hydra_session(source, only_model) as hydra:
         return hydra.compose_config(source.primary, hydra_overrides(hydra, overrides, source), RunMode.RUN)
 
 
-def _store_plugins() -> None:
-    store = ConfigStore.instance()
-    for name, module in registered("data").items():
-        with dropped_on_error(module):
-            # Left open, so that the model's defaults can be told from the user's choices.
-            store.store(name, _schema(module, with_defaults=False), group="data")
-    for name, model in registered("model").items():
-        with dropped_on_error(model):
-            defaults = model.all_defaults()
-            choices = [{f"override /{key}": defaults[key]} for key in GROUPS_A_MODEL_CHOOSES if key in defaults]
-            node = {"defaults": ["_self_", *choices], "model": _schema(model, with_defaults=True)}
-            store.store(name, node, group="model", package="_global_")
-
-
-def _schema(plugin: Any, with_defaults: bool) -> type:
-    """The dataclass that Hydra checks a plugin's settings against."""
-    fields: list[Any] = [("name", str, plugin.name)]
-    for name, parameter in settings_of(plugin).items():
-        default = parameter.default if with_defaults and parameter.default is not parameter.empty else MISSING
-        factory = dataclasses.field(default_factory=lambda default=default: default)  # type: ignore[misc]
-        fields.append((name, _widened(parameter.annotation), factory))
-    return dataclasses.make_dataclass(f"{plugin.plugin_kind}:{plugin.name}", fields)
-
-
-def _widened(annotation: Any) -> Any:
-    """The nearest type that OmegaConf knows. Choices and ranges are left to `validation`."""
-    origin, args = get_origin(annotation), get_args(annotation)
-    if origin is Annotated:
-        return _widened(args[0])
-    if origin is Literal and len(kinds := set(map(type, args))) == 1:
-        return kinds.pop()
-    if origin in (Union, UnionType) and len(args) == 2 and NoneType in args:
-        inner = _widened(args[args[0] is NoneType])
-        return Any if inner is Any else inner | None
-    return annotation if annotation in (bool, int, float, str) else Any
-
-
-def _explain(error: BaseException) -> str:
+def _explained(error: BaseException) -> WordlabError:
     if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
-        group, _, choice = error.missing_cfg_file.rpartition("/")
-        if group == "model":
-            lookup("model", choice)  # its message also names plugins that failed to load
-        return f"There is no {group or 'config'} called '{choice}'. {suggest(choice, error.options)}"
+        group, _, choice = error.missing_cfg_file.partition("/")
+        if group == "hydra":
+            group, _, choice = error.missing_cfg_file.rpartition("/")
+        return unknown_choice(group, choice, error.options)
     cause: Any = error if isinstance(error, OmegaConfBaseException) else error.__cause__ or error.__context__
     if isinstance(cause, OmegaConfBaseException) and cause.full_key:
         if isinstance(cause, KeyError) and dataclasses.is_dataclass(cause.object_type):
-            known = [field.name for field in dataclasses.fields(cause.object_type)]
-            return f"There is no setting {cause.full_key}. {suggest(str(cause.key), known)}"
-        return f"{cause.full_key}: {str(cause).splitlines()[0]}."
-    if "Ambiguous value" in str(error) or "Sweep parameters" in str(error):
-        return f"{str(error).splitlines()[0]}: several values make a sweep, which needs -m. A list goes in brackets."
-    return "\n".join(str(error).split("\n\nConfig search path")[0].splitlines()[:6])
+            known = [field.name for field in dataclasses.fields(cause.object_type) if field.name != "name"]
+            return unknown_setting(cause.full_key, known)
+        return WordlabError(f"{cause.full_key}: {str(cause).splitlines()[0]}.")
+    if several := re.match(r"(?:Ambiguous value for argument|Sweep parameters) '\+*([^=]+)=(.*)'", str(error)):
+        key, values = several.groups()
+        return WordlabError(
+            f"{key}={values} gives several values. A run for each is a sweep, which needs -m."
+            + f" To use them together, write '{key}=[{values}]'." * key.startswith("data.")
+        )
+    return WordlabError("\n".join(str(error).split("\n\nConfig search path")[0].splitlines()[:6]))

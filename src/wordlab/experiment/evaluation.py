@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from wordlab.errors import WordlabError
+from wordlab.errors import WordlabError, suggest
 from wordlab.experiment.run_folder import Run, holds_vectors, load_model, load_vectors
-from wordlab.metrics.vector_scores import evaluate_vectors
+from wordlab.metrics.vector_scores import VectorScoring, VectorTests
+from wordlab.reports.runs import read_settings
+from wordlab.startup import import_lightning
 
 _FIXED_BY_TRAINING = re.compile(
-    r"data\.(valid|tokenizer|lowercase|min_count|max_vocab|holdout|split_seed)$|(optimizer|schedule|logger|seed)\b"
+    r"data\.(valid|tokenizer|lowercase|min_count|max_vocab|holdout|split_seed)$|(optimizer|schedule|logger)\b"
+    r"|(model|experiment|seed|patience|run_dir|init_from|resume|trainer\.max_(epochs|steps))$"
 )
 
 
@@ -24,20 +24,46 @@ def evaluate(source: str | Path | Run, overrides: Sequence[str] = ()) -> dict[st
         source: A run folder, or a file of word vectors.
         overrides: Such as ["data.test=other.txt"], or ["data.analogies=questions.txt"] for word vectors.
     """
-    path = Path(source).expanduser()
-    given = dict(override.partition("=")[::2] for override in overrides)
+    path, given = Path(source).expanduser(), {}
+    if overrides:  # only then is Hydra worth importing
+        from wordlab.experiment.overrides import as_list, as_values
+
+        given = as_values(overrides := as_list(overrides))
+    if not path.exists():
+        raise WordlabError(f"{path}: no such run or vector file.")
     if holds_vectors(path) and not (path.is_dir() and "data.test" in given):
         return _evaluate_vectors(path, given)
     return _evaluate_model(path, overrides, list(given))
 
 
-def _evaluate_vectors(path: Path, given: dict[str, str]) -> dict[str, Any]:
-    """Needs neither torch nor Hydra, whose imports would take longer than the scoring."""
-    stored = yaml.safe_load((path / "config.yaml").read_bytes())["data"] if path.is_dir() else {}
-    return evaluate_vectors(partial(load_vectors, path), stored, given)
+def _evaluate_vectors(path: Path, given: dict[str, Any]) -> dict[str, Any]:
+    """Needs no torch, whose import would take longer than the scoring."""
+    if given.keys() & {"data.analogies", "data.similarity"}:  # then only those are scored
+        given = {"data.analogies": None, "data.similarity": None} | given
+    settings = (read_settings(path) if path.is_dir() else {}) | _checked_scoring(given)
+    tests = VectorTests({key.removeprefix("data."): value for key, value in settings.items()})
+    scores, sections = tests.score(load_vectors(path, tests.settings.encoding))
+    if not scores:
+        raise WordlabError("There is nothing to score the vectors on. Give data.analogies or data.similarity.")
+    for section in sections:
+        scores[f"analogy_accuracy/{section.section}"] = section.accuracy
+        scores[f"analogy_coverage/{section.section}"] = section.answered / section.questions
+    return {f"test/{key}": value for key, value in scores.items()}
+
+
+def _checked_scoring(given: dict[str, Any]) -> dict[str, Any]:
+    if not given:
+        return {}
+    from wordlab.experiment.checking import checked_value
+
+    types = {f"data.{name}": annotation for name, annotation in VectorScoring.__annotations__.items()}
+    if unknown := [key for key in given if key not in types]:
+        raise WordlabError(f"{unknown[0]} has no part in scoring word vectors. {suggest(unknown[0], types)}")
+    return {key: checked_value(key, value, types[key]) for key, value in given.items()}
 
 
 def _evaluate_model(run: Path, overrides: Sequence[str], keys: list[str]) -> dict[str, Any]:
+    import_lightning()
     from wordlab.experiment.composition import ConfigSource, compose
     from wordlab.experiment.provenance import check_same_data
     from wordlab.experiment.trainer import make_trainer, process_settings
@@ -48,7 +74,11 @@ def _evaluate_model(run: Path, overrides: Sequence[str], keys: list[str]) -> dic
         raise WordlabError(f"{fixed[0]} was settled in training. To score other data, give data.test=FILE.")
     if "data.test" in keys:
         overrides = ["data.encoding=utf-8", *overrides]  # that of the training files says nothing about a new one
-    config = complete(compose([*overrides, "init_from=null"], ConfigSource(run, "config")))
+    if "trainer" not in keys:  # the devices that it was trained on may not be here
+        overrides = ["trainer.accelerator=cpu", "trainer.devices=1", *overrides]
+    config = complete(compose([*overrides, "init_from=null"], ConfigSource.of_run(run)))
+    if "data.train" in keys and config["data"]["test"]:  # with no test file, it says where the held-out text has moved
+        raise WordlabError("data.train has no part in scoring. To score other data, give data.test=FILE.")
     changed = {key.removeprefix("model.") for key in keys if key.startswith("model.")}
     cls = lookup("model", config["model"]["name"])
     if fixed := sorted(changed - set(cls.scoring_settings)):
@@ -62,5 +92,5 @@ def _evaluate_model(run: Path, overrides: Sequence[str], keys: list[str]) -> dic
         task = lookup("task", model.task)(model, data, config)
         if not (batches := task.batches("test")):
             raise WordlabError(f"{run} has no test data. Give some with data.test=FILE.")
-        make_trainer(config["trainer"]).test(task, batches, verbose=False)
+        make_trainer(task.trainer_options()).test(task, batches, verbose=False)
     return task.scores

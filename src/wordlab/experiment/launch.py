@@ -39,8 +39,8 @@ def train(
         config_dir: A folder of your own YAML files, laid out like conf/.
         config_name: A file in that folder to start from, such as a run's config.yaml.
     """
-    if isinstance(overrides, str) or isinstance(sentences, str):
-        raise WordlabError("Overrides and sentences are lists of strings, not one string.")
+    if isinstance(sentences, str):
+        raise WordlabError("`sentences` is a list of strings, not one string. A file goes in data.train=FILE.")
     stopped, overrides = split_resume(overrides)
     if stopped:
         return resume(stopped, overrides)
@@ -67,5 +67,5 @@ def resume(folder: Path, overrides: Sequence[str] = ()) -> Run:
         if overrides:
             raise WordlabError(f"{folder} has finished. See `wordlab evaluate`, or start from it with init_from.")
         return Run(folder, read_json(folder / "metrics.json"))
-    config = complete(compose(overrides, ConfigSource(folder, "config")))
+    config = complete(compose(overrides, ConfigSource.of_run(folder)))
     return training.run(config | {"run_dir": str(folder)}, resuming=True)

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from pytorch_lightning.loggers import CSVLogger, Logger, TensorBoardLogger, WandbLogger
 
 from wordlab.errors import WordlabError
+from wordlab.experiment.checkpoints import saved_steps
 
 
 class NoLogger:
@@ -26,10 +27,12 @@ class Csv:
         path = folder / "history" / "metrics.csv"
         earlier = list(csv.DictReader(path.read_text(encoding="utf-8").splitlines())) if path.exists() else []
         history = CSVLogger(folder, name="history", version="")
+        kept = saved_steps(folder / "checkpoints")  # the later steps of a killed run are about to be taken again
         for row in earlier:  # Lightning starts the file afresh, also for a resumed run
-            history.log_metrics(
-                {key: float(value) for key, value in row.items() if key and value}, int(row["step"] or 0)
-            )
+            if row["step"] and 0 < int(row["step"]) <= kept:
+                history.log_metrics(
+                    {key: float(value) for key, value in row.items() if key and value}, int(row["step"])
+                )
         history.save()
         try:
             yield [history]
@@ -67,6 +70,8 @@ class Wandb(Csv):
     def open(self, folder: Path, config: Mapping[str, Any], scores: Mapping[str, Any]) -> Iterator[list[Logger]]:
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
         import wandb
+
+        wandb.util.pd_available = False  # or it imports pandas, only to ask whether a value is a DataFrame
 
         # Left alone, W&B records the host, the user, the git remote, the packages and the console.
         private = wandb.Settings(

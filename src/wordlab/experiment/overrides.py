@@ -1,17 +1,21 @@
 """Command-line overrides as people type them, made fit for Hydra's grammar."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
 from wordlab.errors import WordlabError
 
 _PLAIN = re.compile(r"[\w.+-]*", re.ASCII)
-_PATH_KEYS = {"run_dir", "init_from", "model.vectors", "data.train", "data.valid", "data.test", "data.analogies"}
+_NAME = re.compile(r"(?!(true|false|null|inf|nan)$)[a-z][\w-]*", re.ASCII | re.IGNORECASE)
+_PATH_KEY = re.compile(r"run_dir|init_from|model\.vectors|data\.(train|valid|test|analogies|similarity)")
 
 
 def for_hydra(override: str, groups: Collection[str]) -> str:
@@ -22,21 +26,61 @@ def for_hydra(override: str, groups: Collection[str]) -> str:
     key, equals, value = override.partition("=")
     if key.lstrip("+") in ("hydra.run.dir", "hydra.sweep.dir"):
         raise WordlabError(f"Set run_dir instead of {key}.")
-    if key.startswith("~") or (equals and (key.lstrip("+") in groups or key.startswith(("hydra.", "hydra/")))):
+    if key.startswith("~") or (equals and key.startswith(("hydra.", "hydra/"))):
         return override
+    if key.startswith("--"):
+        raise WordlabError(f"There is no option {key}. Settings are KEY=VALUE, such as model=cbow model.dim=50.")
     if not equals or not re.fullmatch(r"\+{0,2}[\w.]+", key, re.ASCII):
-        raise WordlabError(f"'{override}' is not an override. Write KEY=VALUE, such as data.train=corpus.txt.")
+        raise WordlabError(f"'{override}' is not a setting. Write KEY=VALUE, as in data.train=FILE or data.test=FILE.")
+    if key.lstrip("+") in groups:
+        return f"{key}={_choice(value)}"
     key = key.lstrip("+")
-    if key in _PATH_KEYS and _PLAIN.fullmatch(value) and value != "null":  # 2024_01 is a name, not a number
-        return f"++{key}={quoted(value) if value[:1].isdigit() else value}"
+    if _PATH_KEY.fullmatch(key) and not value:  # such as a shell variable that was never set
+        raise WordlabError(f"{key}: the value is empty.")
+    if key == "run_dir" and value != "null" and "${" not in value:  # never swept, so a comma is part of its name
+        return f"++{key}={quoted(value)}"
+    if _PATH_KEY.fullmatch(key) and _PLAIN.fullmatch(value) and value[0].isdigit():  # 2024_01 is a name, not a number
+        return f"++{key}={quoted(value)}"
     return f"++{key}={_value(value)}"
+
+
+def as_typed(overrides: Iterable[str]) -> list[str]:
+    """Overrides that describe a sweep's job, without what was added to them for Hydra."""
+    return [override.lstrip("+") for override in overrides if not override.startswith(("base=", "++run_dir="))]
+
+
+def as_list(overrides: Iterable[str]) -> list[str]:
+    """The overrides of a Python call, in which people also pass a string, a dictionary or their text."""
+    listed = list(overrides)
+    if isinstance(overrides, str | Mapping) or not all(isinstance(item, str) for item in listed):
+        raise WordlabError('Settings are a list of strings, such as ["model=cbow"]. Text to train on is sentences=.')
+    return listed
+
+
+def as_values(overrides: Sequence[str]) -> dict[str, Any]:
+    """Each key with its value, for settings that need no config around them."""
+    parsed = OverridesParser.create().parse_overrides([for_hydra(override, ()) for override in overrides])
+    if several := [each.key_or_group for each in parsed if each.is_sweep_override()]:
+        raise WordlabError(f"{several[0]} gives several values. A list goes in brackets.")
+    return resolved({each.key_or_group: each.value() for each in parsed})
+
+
+def resolved(values: dict[str, Any]) -> Any:
+    """The values with their interpolations filled in, and their escaped ones back as text."""
+    try:
+        return OmegaConf.to_container(OmegaConf.create(values), resolve=True)
+    except OmegaConfBaseException as error:
+        raise WordlabError(f"{error.full_key}: {str(error).splitlines()[0]}.") from None
 
 
 def split_resume(overrides: Sequence[str]) -> tuple[Path | None, list[str]]:
     """The folder that `resume=` names, if any, and the other overrides."""
-    named = [override.removeprefix("resume=") for override in overrides if override.startswith("resume=")]
-    others = [override for override in overrides if not override.startswith("resume=")]
-    return Path(named[-1]).expanduser() if named else None, others
+    overrides = as_list(overrides)
+    if not (named := [override for override in overrides if override.startswith("resume=")]):
+        return None, overrides
+    if not (folder := named[-1].removeprefix("resume=")):
+        raise WordlabError("resume: the value is empty.")
+    return Path(folder).expanduser(), [override for override in overrides if override not in named]
 
 
 def quoted(text: str) -> str:
@@ -47,6 +91,14 @@ def quoted(text: str) -> str:
 def escaped(text: str) -> str:
     """Text in which OmegaConf finds no interpolation."""
     return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+
+
+def _choice(value: str) -> str:
+    """A choice in a config group, or several. Hydra fails with a traceback on one that is not text, such as `false`."""
+    if value.endswith((")", "]")) and _parses(value):
+        return value
+    names = [name.strip() for name in value.split(",")]
+    return ",".join(name if _NAME.fullmatch(name) else quoted(name) for name in names)
 
 
 def _value(value: str) -> str:

@@ -1,10 +1,8 @@
-"""A run's folder: claiming one, saving the model in it, and loading it back. Loading runs no pickle."""
+"""A run's folder: saving the model in it, and loading it back. Loading runs no pickle."""
 
-import itertools
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,32 +45,6 @@ def is_sweep(folder: Path) -> bool:
     return (folder / SWEEP_FILE).is_file()
 
 
-def claim_folder(run_dir: str | None, label: str) -> Path:
-    """An empty folder: `run_dir`, or a new dated one in outputs/."""
-    if run_dir is not None:
-        folder = Path(run_dir).expanduser()
-        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-            raise WordlabError(f"{folder} is not empty, and a run never overwrites anything. Set another run_dir.")
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder
-    name = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{label}"
-    for attempt in itertools.count(1):
-        folder = Path("outputs", name if attempt == 1 else f"{name}_{attempt}")
-        with suppress(FileExistsError):
-            folder.parent.mkdir(exist_ok=True)
-            folder.mkdir()
-            break
-    return folder
-
-
-def abandon(folder: Path, *own_files: str) -> None:
-    """Removes a claimed folder, unless it has come to hold more than these files."""
-    for name in own_files:
-        (folder / name).unlink(missing_ok=True)
-    with suppress(OSError):
-        folder.rmdir()
-
-
 def save_model(model: "Model", run: Path, objective: str | None = None, mode: str = "min") -> None:
     from safetensors.torch import save_file
 
@@ -100,11 +72,23 @@ def _stored_names(model: "Model") -> dict[str, str]:
     return {name: first.setdefault(id(tensor), name) for name, tensor in model.state_dict(keep_vars=True).items()}
 
 
-def load(source: str | Path | Run, encoding: str = "utf-8") -> Any:
-    """Opens a run folder, or a file of word vectors in the given encoding, for predictions and queries."""
+def load(source: str | Path | Run, encoding: str = "utf-8", device: str = "cpu") -> Any:
+    """Opens a run folder, or a file of word vectors, for predictions and queries.
+
+    Args:
+        encoding: That of a vector file.
+        device: Where a neural model predicts, such as "cuda".
+    """
     if holds_vectors(Path(source)):
+        if device != "cpu":
+            raise WordlabError("Word vectors are queried on the CPU, so they take no device.")
         return load_vectors(source, encoding)
-    return load_model(Path(source)).predictor()
+    from wordlab.nn.devices import find_device
+
+    model = load_model(Path(source))
+    if model.closed_form and device != "cpu":
+        raise WordlabError(f"model={model.name} predicts on the CPU, so it takes no device.")
+    return model.to(find_device(device)).predictor()
 
 
 def holds_vectors(source: Path) -> bool:
@@ -144,10 +128,23 @@ def load_model(run: Path, changed_settings: Mapping[str, Any] | None = None) -> 
 def read_card(run: Path) -> dict[str, Any]:
     path = run.expanduser() / "model" / "model.json"
     if not path.exists():
-        raise WordlabError(f"{run} is not the folder of a finished run: it has no model/model.json.")
+        raise WordlabError(f"{run} is not the folder of a finished run. {_instead(run.expanduser())}")
     with _reading(run):
         card = check_format(read_json(path), run)
         return card | {key: card[key] for key in ("task", "model", "settings", "parts")}
+
+
+def _instead(path: Path) -> str:
+    """What to do about a path that was taken for a finished run."""
+    if (path / "provenance.json").exists():
+        return f"It has no model yet: see its train.log, or go on with resume={path}."
+    if inside := max(path.glob("*/metrics.json"), default=None):
+        return f"Name one of the runs in it, such as {inside.parent}."
+    if above := next((folder for folder in path.parents if (folder / "provenance.json").exists()), None):
+        return f"Did you mean {above}?"
+    if path.is_dir():
+        return "It has no model/model.json."
+    return "It is a file." if path.exists() else "It does not exist."
 
 
 @contextmanager

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from wordlab.errors import printable
+
 
 class _Stderr(logging.Handler):
     """Looks up sys.stderr each time, because the progress bar replaces it to keep lines above itself."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr)
+        print(printable(self.format(record)), file=sys.stderr)
 
 
 @contextmanager

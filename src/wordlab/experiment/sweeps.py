@@ -16,11 +16,12 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, open_dict
 
-from wordlab.errors import Interrupted, WordlabError
+from wordlab.errors import Interrupted, WordlabError, printable
 from wordlab.experiment import launch, training
+from wordlab.experiment.claims import abandon, new_folder
 from wordlab.experiment.composition import ConfigSource, hydra_overrides, hydra_session
-from wordlab.experiment.overrides import quoted, split_resume
-from wordlab.experiment.run_folder import SWEEP_FILE, Run, abandon, claim_folder, is_sweep
+from wordlab.experiment.overrides import as_typed, quoted, split_resume
+from wordlab.experiment.run_folder import SWEEP_FILE, Run, is_sweep
 from wordlab.experiment.signals import STOP_FILE, on_signal, resume_command, stopped_by
 from wordlab.experiment.validation import complete
 from wordlab.storage import FORMAT, check_format, read_json, write_json
@@ -53,20 +54,20 @@ def sweep(
     with hydra_session(source) as hydra:
         config = hydra.compose_config(source.primary, hydra_overrides(hydra, overrides, source), RunMode.MULTIRUN)
     run_dir = config.get("run_dir")
-    folder = claim_folder(run_dir and str(run_dir), "sweep")
-    command = {"overrides": overrides, "config": [source.folder, source.name], "cwd": str(Path.cwd())}
-    write_json(folder / SWEEP_FILE, {"format": FORMAT} | command)
-    try:
-        jobs = _run_jobs(folder, overrides, source)
-        if not any(folder.glob("*/config.yaml")):
-            raise WordlabError(f"No job could start. {jobs[0].error}")
-        return jobs
-    except WordlabError:
-        if not any(folder.glob("*/config.yaml")):  # so that the same run_dir serves once the mistake is mended
-            for job in folder.glob("[0-9]*"):
-                abandon(job, "train.log")
-            abandon(folder, SWEEP_FILE, "multirun.yaml", "trials.json")
-        raise
+    with new_folder(run_dir and str(run_dir), "sweep") as folder:
+        command = {"overrides": overrides, "config": [source.folder, source.name], "cwd": str(Path.cwd())}
+        write_json(folder / SWEEP_FILE, {"format": FORMAT} | command)
+        try:
+            jobs = _run_jobs(folder, overrides, source)
+            if not any(folder.glob("*/config.yaml")):
+                raise WordlabError(f"No job could start. {jobs[0].error}")
+            return jobs
+        except WordlabError:
+            if not any(folder.glob("*/config.yaml")):  # so that the same run_dir serves once the mistake is mended
+                for job in folder.glob("[0-9]*"):
+                    abandon(job, "train.log")
+                abandon(folder, SWEEP_FILE, "multirun.yaml", "trials.json")
+            raise
 
 
 def _resume(folder: Path, overrides: list[str]) -> list[Job]:
@@ -124,7 +125,7 @@ def _jobs_at_once(launcher: DictConfig) -> int:
 def _run_job(parent: int, threads: int | None, composed: DictConfig) -> Job:
     hydra = HydraConfig.get()
     folder = Path(hydra.sweep.dir, str(hydra.job.num))
-    overrides = [override.lstrip("+") for override in hydra.overrides.task if not override.startswith("base=")]
+    overrides = as_typed(hydra.overrides.task)
     stop, elsewhere = folder.parent / STOP_FILE, os.getpid() != parent
     if elsewhere:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # an idle worker that died would take its pool with it
@@ -140,7 +141,7 @@ def _run_job(parent: int, threads: int | None, composed: DictConfig) -> Job:
 
 
 def _try_job(composed: DictConfig, folder: Path, overrides: list[str], threads: int | None) -> Job:
-    print(f"Job {folder.name}: {' '.join(overrides)}", file=sys.stderr)
+    print(printable(f"Job {folder.name}: {' '.join(overrides)}"), file=sys.stderr)
     try:
         if (folder / "config.yaml").exists():
             return Job(overrides, run=launch.resume(folder))
@@ -154,7 +155,7 @@ def _try_job(composed: DictConfig, folder: Path, overrides: list[str], threads: 
         return Job(overrides, run=training.run(config))
     except Exception as error:
         detail = str(error) if isinstance(error, WordlabError) else traceback.format_exc()
-        print(f"Job {folder.name} failed: {detail}", file=sys.stderr)
+        print(printable(f"Job {folder.name} failed: {detail}"), file=sys.stderr)
         if not (folder / "train.log").exists():
             folder.mkdir(exist_ok=True)
             (folder / "train.log").write_text(f"Failed: {detail}\n", encoding="utf-8")

@@ -2,27 +2,27 @@
 
 import logging
 import math
-import shutil
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from pytorch_lightning import seed_everything
 from pytorch_lightning.loggers import Logger
+from torch import OutOfMemoryError
 
 from wordlab.data.module import DataModule
-from wordlab.errors import Interrupted, WordlabError
+from wordlab.errors import WordlabError
+from wordlab.experiment.claims import locked, new_folder
 from wordlab.experiment.fitting import fit
 from wordlab.experiment.locations import locate_files
 from wordlab.experiment.loggers import LOGGERS, NoLogger
 from wordlab.experiment.processes import joined, launched_by_others, local_devices
 from wordlab.experiment.provenance import check_same_data, check_unseen_holdout, write_provenance
-from wordlab.experiment.run_folder import Run, abandon, claim_folder, load_model, load_vectors, save_model
+from wordlab.experiment.run_folder import Run, load_model, load_vectors, save_model
 from wordlab.experiment.run_log import log_to
-from wordlab.experiment.signals import on_signal, resume_command
+from wordlab.experiment.signals import on_signal
 from wordlab.experiment.trainer import make_trainer, process_settings
 from wordlab.experiment.validation import Config, settings
 from wordlab.nn.memory import keep_freed_memory
@@ -53,6 +53,7 @@ def run(config: Config, resuming: bool = False) -> Run:
         logger = LOGGERS[config["logger"]["name"]](**settings(config, "logger")) if rank() == 0 else NoLogger()
         folder = from_all(stack.enter_context(_own_folder(config, resuming)) if rank() == 0 else Path())[0]
         stack.enter_context(log_to(folder / "train.log" if rank() == 0 else None))
+        stack.enter_context(_enough_memory())
         if several and cls.closed_form:
             log.info(f"{cls.name} is counted or solved, not trained by steps, so it uses one process.")
 
@@ -65,7 +66,7 @@ def run(config: Config, resuming: bool = False) -> Run:
         if resuming:
             check_same_data(data, folder)
         if rank() == 0:
-            write_provenance(config, data, folder)
+            write_provenance(task, folder)
         metrics: dict[str, Any] = {}
         with logger.open(folder, config, metrics) as loggers:
             metrics |= _learn_and_score(task, config, folder, loggers)
@@ -76,24 +77,22 @@ def run(config: Config, resuming: bool = False) -> Run:
 
 @contextmanager
 def _own_folder(config: Config, resuming: bool) -> Iterator[Path]:
-    """The run's folder, locked against a second writer. A run that fails before it starts leaves none."""
-    folder = Path(config["run_dir"]) if resuming else claim_folder(config["run_dir"], config["model"]["name"])
+    run_dir = config["run_dir"]
+    place = nullcontext(Path(run_dir)) if resuming else new_folder(run_dir, config["model"]["name"])
+    with place as folder, locked(folder):
+        yield folder
+
+
+@contextmanager
+def _enough_memory() -> Iterator[None]:
     try:
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise WordlabError(f"{folder} is in use by a run that is still going.") from None
-    try:
-        with lock:
-            for leftover in folder.rglob(".partial-*"):  # from a process that was killed while writing
-                shutil.rmtree(leftover)
-            yield folder
-    except Interrupted as stop:
-        stop.resume = resume_command(folder) if (folder / "config.yaml").exists() else None
-        raise
-    finally:
-        (folder / ".lock").unlink(missing_ok=True)
-        if not (folder / "config.yaml").exists():
-            abandon(folder, "train.log")
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if not isinstance(error, MemoryError | OutOfMemoryError) and "can't allocate memory" not in str(error):
+            raise
+        raise WordlabError(
+            "There is not enough memory for this run. Lower the model's sizes, data.max_vocab or data.batch_size."
+        ) from error
 
 
 def _model_and_data(config: Config) -> tuple[Model, DataModule]:
@@ -141,7 +140,7 @@ def _learn_and_score(task: Task, config: Config, folder: Path, loggers: list[Log
     if rank() == 0 and not (folder / "model").exists():
         save_model(model, folder, task.monitor or task.headline, task.mode)
 
-    task.trainer = trainer = make_trainer(config["trainer"], loggers)
+    task.trainer = trainer = make_trainer(task.trainer_options(), loggers)
     if not any(key.startswith("valid/") for key in task.scores) and (valid := task.batches("valid")):
         trainer.validate(task, valid, verbose=False)
     if test := task.batches("test"):

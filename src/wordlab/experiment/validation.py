@@ -2,20 +2,20 @@
 
 import inspect
 import logging
-from collections.abc import Iterable, Mapping
-from functools import cache
-from typing import Annotated, Any, Literal, get_args, get_origin
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 import pydantic
 import torch
 from annotated_types import Lt
 from omegaconf import MISSING, DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 from pytorch_lightning import Trainer
 
-from wordlab.errors import WordlabError, suggest
-from wordlab.experiment.composition import GROUPS_A_MODEL_CHOOSES
+from wordlab.errors import WordlabError
+from wordlab.experiment.checking import checked, checked_value, chosen, refuse_unknown
 from wordlab.experiment.loggers import LOGGERS
+from wordlab.experiment.overrides import resolved
+from wordlab.experiment.schemas import GROUPS_A_MODEL_CHOOSES
 from wordlab.registry import lookup, registered, settings_of
 from wordlab.settings import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from wordlab.tasks.optimization import OPTIMIZERS, SCHEDULES, make_optimizer
@@ -46,7 +46,7 @@ def complete(composed: DictConfig) -> Config:
     given.pop("hydra", None)
     if "experiment" in given:
         raise WordlabError("An experiment file needs this as its first line: # @package _global_")
-    _refuse_unknown("", given, [*settings_of(_TopLevel), *SECTIONS, "experiment", "resume", "sweep"])
+    refuse_unknown("", given, [*settings_of(_TopLevel), *SECTIONS, "experiment", "sweep"])
     for section in SECTIONS:
         if not isinstance(given.get(section), dict) or (section != "trainer" and "name" not in given[section]):
             raise WordlabError(f"The config has no complete '{section}' section. Choose one with {section}=NAME.")
@@ -54,8 +54,8 @@ def complete(composed: DictConfig) -> Config:
     owners = {
         "model": model,
         "data": _data_module(model, given["data"]["name"]),
-        "schedule": _choose("schedule", given["schedule"]["name"], SCHEDULES),
-        "logger": _choose("logger", given["logger"]["name"], LOGGERS),
+        "schedule": chosen("schedule", given["schedule"]["name"], SCHEDULES),
+        "logger": chosen("logger", given["logger"]["name"], LOGGERS),
     }
     # Not an error, so that one sweep can hold models of both kinds.
     stepping = [f"trainer.{key}" for key in ("max_epochs", "max_steps") if key in given["trainer"]]
@@ -63,23 +63,20 @@ def complete(composed: DictConfig) -> Config:
     if model.closed_form and stepping:
         log.warning(f"{model.name} is counted or solved, not trained by steps, so {stepping[0]} has no effect.")
     _add_defaults(given, model, owners)
-    try:
-        config: Any = OmegaConf.to_container(OmegaConf.create(given), resolve=True)
-    except OmegaConfBaseException as error:
-        raise WordlabError(f"{error.full_key}: {str(error).splitlines()[0]}.") from None
-    checked = _checked("", {key: config[key] for key in config if key not in SECTIONS}, _TopLevel)
+    config = resolved(given)
+    valid = checked("", {key: config[key] for key in config if key not in SECTIONS}, _TopLevel)
     for section, owner in owners.items():
-        checked[section] = {"name": config[section]["name"]} | _checked(f"{section}.", settings(config, section), owner)
-    checked |= {
+        valid[section] = {"name": config[section]["name"]} | checked(f"{section}.", settings(config, section), owner)
+    valid |= {
         "optimizer": _checked_optimizer(config["optimizer"]),
         "trainer": _checked_trainer(config["trainer"]),
     }
     task = lookup("task", model.task)
-    if task.headline and not task.monitor and (checked["patience"] or checked["schedule"]["name"] == "plateau"):
+    if task.headline and not task.monitor and (valid["patience"] or valid["schedule"]["name"] == "plateau"):
         raise WordlabError(f"The {task.name} task keeps its last weights, so it takes no patience or plateau schedule.")
     for section in ("model", "data"):
-        owners[section].check_settings(settings(checked, section))
-    return {key: checked[key] for key in [*settings_of(_TopLevel), *SECTIONS]}
+        owners[section].check_settings(settings(valid, section))
+    return {key: valid[key] for key in [*settings_of(_TopLevel), *SECTIONS]}
 
 
 def settings(config: Mapping[str, Any], section: str) -> dict[str, Any]:
@@ -91,12 +88,6 @@ def _without_gaps(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     return {key: _without_gaps(item) for key, item in value.items() if item != MISSING}
-
-
-def _choose(section: str, name: str, choices: Mapping[str, Any]) -> Any:
-    if name not in choices:
-        raise WordlabError(f"There is no {section} called '{name}'. {suggest(str(name), choices)}")
-    return choices[name]
 
 
 def _data_module(model: Any, name: str) -> Any:
@@ -125,47 +116,11 @@ def _add_defaults(given: Config, model: Any, owners: Mapping[str, Any]) -> None:
                 (given[section] if section else given).setdefault(name, parameter.default)
 
 
-def _refuse_unknown(prefix: str, given: Iterable[str], known: Iterable[str]) -> None:
-    known = list(known)
-    for key in given:
-        if key not in known:
-            hint = suggest(str(key), known) if known else "It takes none."
-            raise WordlabError(f"There is no setting {prefix}{key}. {hint}")
-
-
-def _checked(prefix: str, given: Mapping[str, Any], owner: Any) -> dict[str, Any]:
-    parameters = settings_of(owner)
-    _refuse_unknown(prefix, given, parameters)
-    paths = owner.vector_settings() if hasattr(owner, "vector_settings") else []
-    if missing := [name for name in parameters if name not in given]:
-        raise WordlabError(f"{prefix}{missing[0]} has no default, so it must be set.")
-    return {
-        name: _value(prefix + name, given[name], str | None if name in paths else parameter.annotation)
-        for name, parameter in parameters.items()
-    }
-
-
-@cache
-def _adapter(annotation: Any) -> pydantic.TypeAdapter[Any]:
-    config = pydantic.ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
-    return pydantic.TypeAdapter(Any if annotation is inspect.Parameter.empty else annotation, config=config)
-
-
-def _value(key: str, value: Any, annotation: Any) -> Any:
-    try:
-        return _adapter(annotation).validate_python(value)
-    except pydantic.ValidationError as error:
-        options = [annotation, *get_args(annotation)]
-        if choices := [str(c) for option in options if get_origin(option) is Literal for c in get_args(option)]:
-            raise WordlabError(f"{key} cannot be '{value}'. {suggest(str(value), choices)}") from None
-        raise WordlabError(f"{key} cannot be {value}. {error.errors()[0]['msg'].replace('Input', 'It')}.") from None
-
-
 def _checked_optimizer(config: Config) -> Config:
-    parameters = dict(inspect.signature(_choose("optimizer", config["name"], OPTIMIZERS)).parameters)
+    parameters = dict(inspect.signature(chosen("optimizer", config["name"], OPTIMIZERS)).parameters)
     del parameters["params"]
-    _refuse_unknown("optimizer.", config, ["name", *parameters])
-    config["lr"] = _value("optimizer.lr", config.get("lr", parameters["lr"].default), PositiveFloat)
+    refuse_unknown("optimizer.", config, ["name", *parameters])
+    config["lr"] = checked_value("optimizer.lr", config.get("lr", parameters["lr"].default), PositiveFloat)
     try:
         make_optimizer(torch.nn.Linear(1, 1, bias=False), config)
     except (ValueError, TypeError, RuntimeError) as error:
@@ -175,7 +130,7 @@ def _checked_optimizer(config: Config) -> Config:
 
 def _checked_trainer(config: Config) -> Config:
     parameters = inspect.signature(Trainer).parameters
-    _refuse_unknown("trainer.", config, [name for name in parameters if name not in _OURS_IN_TRAINER])
+    refuse_unknown("trainer.", config, [name for name in parameters if name not in _OURS_IN_TRAINER])
     for name, annotation in {
         "accumulate_grad_batches": PositiveInt,
         "check_val_every_n_epoch": PositiveInt | None,
@@ -188,5 +143,5 @@ def _checked_trainer(config: Config) -> Config:
         "strategy": Literal["auto", "ddp", "ddp_find_unused_parameters_true"],
     }.items():
         if name in config:
-            config[name] = _value(f"trainer.{name}", config[name], annotation)
+            config[name] = checked_value(f"trainer.{name}", config[name], annotation)
     return config

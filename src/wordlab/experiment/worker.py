@@ -5,9 +5,12 @@ import os
 import sys
 
 from wordlab.errors import Interrupted, WordlabError
-from wordlab.experiment.training import run
+from wordlab.startup import import_lightning
 
 if __name__ == "__main__":
+    import_lightning()
+    from wordlab.experiment.training import run
+
     try:
         run(*json.loads(sys.argv[1]))
     except Interrupted:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, groupby, pairwise
+from itertools import combinations, pairwise
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
@@ -100,12 +100,12 @@ def compare(*sources: Folder, scores: Sequence[str] = (), against: Folder | None
 
 def _systems(runs: list[Result]) -> list[System]:
     groups: dict[str, int] = {}
-    alike: dict[tuple[int, str], list[Result]] = defaultdict(list)
+    alike: dict[tuple[int, str, str], list[Result]] = defaultdict(list)
     settings = dict(zip(runs, shown_settings(runs), strict=True))
     for run in runs:
         group = groups.setdefault(setting(run.basis), len(groups) + 1)
-        alike[group, setting(dict(sorted(settings[run].items())))].append(run)
-    rows = [(group, seeds) for (group, _), same in alike.items() for seeds in _attempts(same)]
+        alike[group, setting(dict(sorted(settings[run].items()))), run.code].append(run)
+    rows = [(group, seeds) for (group, *_), same in alike.items() for seeds in _attempts(same)]
     return [
         System(number, group, seeds, settings[seeds[0]], dict(_scores(seeds)))
         for number, (group, seeds) in enumerate(sorted(rows, key=lambda row: row[0]), start=1)
@@ -113,7 +113,7 @@ def _systems(runs: list[Result]) -> list[System]:
 
 
 def _attempts(runs: list[Result]) -> list[list[Result]]:
-    """Parts runs of equal settings where a seed comes again, as it does after a plugin's code was edited."""
+    """Parts runs of equal settings where a seed comes again, as it does when a command is run a second time."""
     if len({run.seed for run in runs}) == len(runs):
         return [runs]
     attempts = [runs[:1]]
@@ -183,9 +183,14 @@ def _rows(systems: list[System]) -> str:
 
 
 def _repeats(systems: list[System]) -> Iterator[str]:
-    for _, alike in groupby(systems, lambda system: (system.group, system.settings)):
-        if len(rows := [f"#{system.number} ({system.runs[0].folder})" for system in alike]) > 1:
-            yield f"{' and '.join(rows)} have the same settings. They repeat a seed, so they are not averaged."
+    alike: dict[tuple[int, str], list[System]] = defaultdict(list)
+    for system in systems:
+        alike[system.group, setting(dict(sorted(system.settings.items())))].append(system)
+    for same in alike.values():
+        if len(rows := [f"#{system.number} ({system.runs[0].folder})" for system in same]) > 1:
+            edited = len({system.runs[0].code for system in same}) > 1
+            cause = "A plugin's code differs" if edited else "They repeat a seed"
+            yield f"{' and '.join(rows)} have the same settings. {cause}, so they are not averaged."
 
 
 def _chosen_scores(systems: list[System], asked: Sequence[str]) -> list[str]:

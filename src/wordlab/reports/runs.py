@@ -17,7 +17,7 @@ from wordlab.errors import WordlabError
 from wordlab.reports.outcomes import Outcomes, digest
 from wordlab.reports.text import one_line
 from wordlab.storage import check_format, read_json
-from wordlab.text.files import open_text
+from wordlab.text.files import read_lines
 
 Folder = str | os.PathLike[str]
 
@@ -32,6 +32,7 @@ class Result:
     metrics: dict[str, Any]
     versions: dict[str, str]
     hashes: dict[str, list[str]]
+    code: str
     outcomes: Outcomes | None
 
     @property
@@ -69,8 +70,8 @@ class Result:
         """Each logged score as (step, value) points."""
         path, curves = self.folder / "history" / "metrics.csv", defaultdict(list)
         if path.exists():
-            with reading(path), open_text(path) as file:
-                for row in csv.DictReader(file):
+            with reading(path):
+                for row in csv.DictReader(read_lines(path)):
                     for key, value in row.items():
                         if value and key not in ("step", "epoch"):
                             curves[key].append((float(row["step"]), float(value)))
@@ -93,6 +94,15 @@ def read_runs(sources: Iterable[Folder]) -> tuple[list[Result], list[str]]:
     if not finished:
         raise WordlabError("\n".join(["No finished run was given.", *fates]))
     return [_read(folder) for folder in finished], fates
+
+
+def read_settings(folder: Path) -> dict[str, Any]:
+    """A run's config.yaml, with keys as they are written in overrides."""
+    with reading(folder):
+        settings = dict(_flat(yaml.safe_load((folder / "config.yaml").read_bytes()) or {}))
+    if not {"model", "data", "logger"} <= settings.keys():  # the logger comes last
+        raise WordlabError(f"The run in {folder} is damaged: its config.yaml is cut short.")
+    return settings
 
 
 @contextmanager
@@ -123,10 +133,11 @@ def _read(folder: Path) -> Result:
         return Result(
             folder,
             read_json(folder / "model" / "model.json")["task"],
-            dict(_flat(yaml.safe_load((folder / "config.yaml").read_bytes()))),
+            read_settings(folder),
             dict(read_json(folder / "metrics.json")),
             provenance["versions"],
             {split: list(files.values()) for split, files in provenance["data"].items()},
+            digest(provenance.get("code")),
             Outcomes.load(folder),
         )
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from wordlab.reports.outcomes import Outcomes, digest
 from wordlab.reports.panels import Heatmaps, Table
 from wordlab.tasks.task import Task
-from wordlab.text.labels import to_numbers
+from wordlab.text.numbers import to_numbers
 
 MISTAKES, LABELS_DRAWN, LONGEST_TEXT = 12, 25, 300
 
