@@ -23,6 +23,8 @@ def atomic(target: Path) -> Iterator[Path]:
     if target.exists() and not target.is_file():
         raise WordlabError(f"{target} is {'a folder' if target.is_dir() else 'not a regular file'}. Name a file.")
     target = target.resolve()
+    if blocking := next((parent for parent in target.parents if parent.is_file()), None):
+        raise WordlabError(f"{blocking} is a file, so nothing can be written inside it.")
     target.parent.mkdir(parents=True, exist_ok=True)
     staging = Path(tempfile.mkdtemp(prefix=".partial-", dir=target.parent))
     try:

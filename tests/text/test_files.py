@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from wordlab import WordlabError
-from wordlab.text.files import find_files, read_lines
+from wordlab.text.files import find_files, read_blocks, read_lines
 
 TEXT = "première ligne\n\nдва\n"
 
@@ -18,6 +18,10 @@ TEXT = "première ligne\n\nдва\n"
         ("windows.txt", TEXT.replace("\n", "\r\n").encode("utf-16")),
         ("big-endian.txt", ("\ufeff" + TEXT).encode("utf-16-be")),
         ("old-mac.txt", TEXT.replace("\n", "\r").encode()),
+        ("wide.txt", TEXT.encode("utf-32")),
+        ("doubled.txt", TEXT.replace("\n", "\r\r\n").encode()),
+        ("stray.txt", TEXT.replace(" ", "\r").encode()),
+        ("joined.txt", TEXT.replace("два", "\ufeffдва").encode("utf-8-sig")),
         ("no-final-newline.txt", TEXT.rstrip().encode()),
         ("a.txt.gz", gzip.compress(TEXT.encode("utf-8-sig"))),
         ("a.txt.BZ2", bz2.compress(TEXT.encode())),
@@ -34,6 +38,8 @@ def test_another_encoding_is_named_never_guessed():
     Path("old.txt").write_bytes(("plain\n" * 5000 + "café\n").encode("cp1252"))
     with pytest.raises(WordlabError, match=r"old.txt, line 5001.*data.encoding"):
         list(read_lines("old.txt"))
+    with pytest.raises(WordlabError, match=r"old.txt, line 5001.*data.encoding"):
+        list(read_blocks("old.txt", "utf-8", 1000))
     assert list(read_lines("old.txt", "cp1252"))[-1] == "café"
 
 

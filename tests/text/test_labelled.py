@@ -1,3 +1,5 @@
+import json
+
 import datasets
 import pytest
 
@@ -17,6 +19,7 @@ FILES = {
     "one usual name.tsv": "review\tverdict\n" + TSV,
     "stray return.tsv": TSV.replace(", ", ",\r"),
     "fasttext.txt": "__label__pos good, really\n__label__neg NA\n\n007 __label__pos\n__label__neg\tnull\n",
+    "array.json": json.dumps([{"text": text, "label": label} for text, label in EXPECTED], indent=2),
     "records.jsonl": "".join(f'{{"sentence": "{text}", "label": "{label}"}}\n' for text, label in EXPECTED),
 }
 
@@ -41,6 +44,7 @@ def test_formats_give_the_same_examples(read, name):
         (['he said "yes"', *["x"] * 300, '"Come here.', "y"], None),
         (['"Hello."', "x"], None),
         (['"he said ""yes"""', '"two\nlines"'], ['he said "yes"', "two\nlines"]),
+        ([*["x"] * 300, '"a ""late"" quote"'], [*["x"] * 300, 'a "late" quote']),
         (['"so, so"', "x"], ["so, so", "x"]),
     ],
 )
@@ -62,6 +66,24 @@ def test_a_whole_number_is_one_label_however_it_is_written(read):
     assert [label for _, label in read("a.csv", "text,label\na,1\nb,1.0\nc,007\n")] == ["1", "1", "007"]
 
 
+def test_a_label_beside_a_space_is_read_only_when_asked_for(read):
+    with pytest.raises(WordlabError, match=r"first word of each line, set data.label=1"):
+        read("a.txt", "1 a fine film\n0 dull , slow\n1 fun\n")
+    assert read("a.txt", "1 a fine film\n0 dull , slow\n1 fun\n", label=1)[1] == ("dull , slow", "0")
+    assert read("a.txt", "ice cream 2.5\nwar -3\n", label=2) == [("ice cream", "2.5"), ("war", "-3")]
+
+
+def test_a_label_that_is_no_number_is_named_with_its_line(read):
+    places = {}
+    labels = [label for _, label in read("a.csv", "word,score\na,0.5\n\nb,n/a\nc,1.5\nd,2\n", places=places)]
+    with pytest.raises(WordlabError, match=r"a\.csv, line 4: the label 'n/a' is not a number"):
+        Labels.from_values(labels, places=places).choose_head("auto")
+
+
+def test_a_column_is_named_in_any_case_or_unicode_form(read):
+    assert read("a.csv", "id,Re\u0301sume\u0301,note\n1,x,a\n", text="résumé", label="NOTE") == [("x", "a")]
+
+
 def test_columns_by_name_or_number(read):
     rows = "good\t1.9\t0.9\nbad\t-2.5\t0.6\n"
     expected = [("good", "1.9"), ("bad", "-2.5")]
@@ -78,6 +100,10 @@ def test_columns_by_name_or_number(read):
         ("a.csv", "text,label\nfine,a\nforgotten,\n", r"line 3 \('forgotten'\) has no label"),
         ("a.txt", "__label__a x\n__label__a __label__b y\n", "line 2: expected one __label__, found 2"),
         ("a.jsonl", '{"text": "x", "label": ["a", "b"]}', "record 1: expected one text or number"),
+        ("a.csv", 'text,label\nfine,a\n"open,b\nfine,a\n', "line 3: a double quote"),
+        ("a.csv", "text,label\nso, so,a\n", "line 2: expected 2 columns, found 3"),
+        ("a.json", '[\n{"text": "x", "label": "a"},\n{"text": ', "line 3: expected a whole JSON object"),
+        ("a.jsonl", '{"text": "x", "label": "a"}\n{"label": "b"}', "record 2 has no 'text'"),
         ("a.txt", "just\nwords\n", "one column"),
     ],
 )
@@ -115,6 +141,7 @@ def test_the_head_follows_from_the_labels(labels, head):
     [
         (["0.5", "1.5", "2.5", "n/a"], "auto", "'n/a' is not a number"),
         (["1,200", "350", "12,000"], "auto", "decimals or thousands"),
+        (["1.200", "2,5", "3"], "auto", "decimals or thousands"),
         (["a", "b"], "regression", "'a' is not a number"),
         (["a", "b", "c"], "binary", "3 different labels"),
         (["a", "a"], "auto", "Every training text has the label 'a'"),

@@ -64,6 +64,7 @@ def test_files_saved_from_a_spreadsheet(read):
     assert read('word,tag\n"""",O\n",",O\n;,O\n,\nOslo,B-LOC\n', "data.csv") == expected
     assert read('"""";O\n,;O\n";";O\n;\nOslo;B-LOC\n', "data.csv") == expected
     assert read('""""\tO\n,\tO\n;\tO\n\t\nOslo\tB-LOC\n') == expected
+    assert read('""""\tO\n","\tO\n";"\tO\n\nOslo\tB-LOC\n') == expected
     assert read('"\tO\n,\tO\n;\tO\n\nOslo\tB-LOC\n') == expected
 
 
@@ -118,6 +119,8 @@ def test_ambiguous_columns_need_a_setting(read):
         ("Anna\t1\nruns\t-100\n", "numbers from -100 to 1"),
         ("a\tO\n" * 6000, "no sentence break"),
         ("Anna\nleft\n", "one column"),
+        ("word\ttag\n\tB-PER\n\tO\n", "every token is empty"),
+        ('Anna,B-PER\n",O\nleft,O\n",O\n', "line 2: a double quote"),
     ],
     ids=lambda text: text[:20],
 )
@@ -138,6 +141,9 @@ def test_numbered_tags_need_their_names(read):
     with pytest.raises(WordlabError, match=r"data\.tag_names"):
         read(text, "data.jsonl")
     assert read(text, "data.jsonl", tag_names=["O", "B-PER", "I-PER"]) == EXPECTED[:1]
+    assert read(CLEAN, tag_names=["O", "B-PER", "I-PER", "B-LOC"]) == EXPECTED
+    with pytest.raises(WordlabError, match=r"names already, and data\.tag_names lacks 'B-LOC'"):
+        read(CLEAN, tag_names=["O", "B-PER", "I-PER"])
 
 
 def test_hugging_face_class_numbers_become_names(tmp_path):

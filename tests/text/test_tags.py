@@ -2,6 +2,8 @@ import itertools
 import random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from wordlab.text.tags import TagSet, find_spans, marks_spans, to_iob2
 
@@ -19,6 +21,25 @@ def test_every_scheme_gives_the_same_spans(scheme):
     tags = SCHEMES[scheme].split()
     assert find_spans(tags) == SPANS
     assert to_iob2(tags) == SCHEMES["IOB2"].split()
+
+
+@given(st.lists(st.tuples(st.sampled_from(["", "X", "Y-z"]), st.integers(1, 4)), max_size=8))
+def test_any_spans_written_in_any_scheme_are_found_again(runs):
+    spans, written = [], {"IOB1": [], "IOB2": [], "BIOES": [], "BILOU": []}
+    for kind, size in runs:
+        start = len(written["IOB2"])
+        touches = spans and spans[-1][1:] == (start, kind)
+        letters = {
+            "IOB1": ("B" if touches else "I") + "I" * (size - 1),
+            "IOB2": "B" + "I" * (size - 1),
+            "BIOES": "S" if size == 1 else "B" + "I" * (size - 2) + "E",
+            "BILOU": "U" if size == 1 else "B" + "I" * (size - 2) + "L",
+        }
+        for scheme, tags in written.items():
+            tags.extend(f"{letter}-{kind}" if kind else "O" for letter in letters[scheme])
+        spans += [(start, start + size, kind)] if kind else []
+    for tags in written.values():
+        assert (find_spans(tags), to_iob2(tags)) == (spans, written["IOB2"])
 
 
 def test_only_inside_tags_mark_spans_too():

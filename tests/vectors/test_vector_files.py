@@ -1,3 +1,4 @@
+import csv
 import gzip
 import struct
 from functools import partial
@@ -73,6 +74,8 @@ def test_any_vectors_come_back_exactly(tmp_path_factory, words, matrix, format):
         "2 2\r\na 1 2 \r\nb 3 4 \r\n",
         "\ufeff2 2\n\na 1.0 2e0\n\nb +3 4.\n\n",
         "a\t1\t2\nb\t3\t4\n",
+        "2 2\na 1,0 2,0\nb 3,0 4,0\n",
+        "Our vectors\n2 2\na 1 2\nb 3 4\n",
         "2 2\na  1   2\nb 3 4\n".encode("utf-16"),
         b"2 2\na " + struct.pack("<2f", 1, 2) + b"b " + struct.pack("<2f", 3, 4),
     ],
@@ -80,6 +83,40 @@ def test_any_vectors_come_back_exactly(tmp_path_factory, words, matrix, format):
 def test_files_as_people_save_them(content):
     vectors = read(content)
     assert (vectors.words, vectors.matrix.tolist()) == (["a", "b"], [[1, 2], [3, 4]])
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_table_whose_columns_are_numbered_as_pandas_does(separator):
+    rows = [
+        [word, *(str(x).replace(".", "," if separator == ";" else ".") for x in row)]
+        for word, row in zip(WORDS, MATRIX, strict=True)
+    ]
+    with Path("v.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows([["", *range(5)], *rows])
+    vectors = wordlab.load("v.csv")
+    assert vectors.words == WORDS
+    assert np.array_equal(vectors.matrix, MATRIX)
+
+
+def test_accents_are_found_in_either_form_and_a_word_given_in_both_keeps_both_rows():
+    assert read("cafe\u0301 1 2\nb 3 4\n")["café"].tolist() == [1, 2]
+    assert read("cafe\u0301 1 2\ncafé 3 4\n").words == ["cafe\u0301", "café"]
+
+
+def test_a_header_that_claims_more_than_the_file_can_hold_is_refused_before_the_rows_are_read():
+    with pytest.raises(WordlabError, match="cut short: its first line says 3,000,000 vectors"):
+        read("3000000 2\n" + "a 1 2\n" * 1000 + "no vector\n")
+
+
+def test_a_failed_export_replaces_nothing(cli):
+    read("a 1 2\nb 3 4\n")
+    Path("board/metadata.tsv").mkdir(parents=True)
+    Path("board/vectors.tsv").write_text("old")
+    assert "is a folder" in cli("export", "vectors.txt", "board", "--force").stderr
+    assert "is a folder" in cli("export", "vectors.txt", "board", "--force", "--format", "projector").stderr
+    assert "is a file" in cli("export", "vectors.txt", "vectors.txt/inside.txt").stderr
+    assert sorted(path.name for path in Path("board").iterdir()) == ["metadata.tsv", "vectors.tsv"]
+    assert Path("board/vectors.tsv").read_text() == "old"
 
 
 def test_odd_words_keep_their_rows_and_are_counted(caplog):

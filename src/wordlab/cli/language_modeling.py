@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from wordlab.cli.lines import (
+    DeviceOption,
     EncodingOption,
     FileArgument,
     JsonOption,
@@ -24,12 +25,13 @@ def score(
     as_json: JsonOption = False,
     cache: Annotated[int | None, typer.Option(help="Mix in a neural cache of this many tokens.")] = None,
     encoding: EncodingOption = "utf-8",
+    device: DeviceOption = "cpu",
 ) -> None:
     """Print each line's log-probability, perplexity and text; with --json, each word's surprisal too."""
     from wordlab.nn.memory import keep_freed_memory
 
     keep_freed_memory()
-    predictor = load_for("score", run)
+    predictor = load_for("score", run, device)
     if cache is not None:
         predictor.use_cache(cache)
     for lines in line_batches(file, encoding):
@@ -50,9 +52,10 @@ def generate(
     top_k: Annotated[int | None, typer.Option(help="Draw only from this many likeliest words.")] = None,
     top_p: Annotated[float, typer.Option(help="Draw only from the likeliest words with this share.")] = 1.0,
     seed: Annotated[int | None, typer.Option(help="Makes the text repeatable.")] = None,
+    device: DeviceOption = "cpu",
 ) -> None:
     """Write text with a language model."""
-    predictor = load_for("generate", run)
+    predictor = load_for("generate", run, device)
     print_text(predictor.generate(prompt, length, temperature=temperature, top_k=top_k, top_p=top_p, seed=seed))
 
 

@@ -29,14 +29,15 @@ FileArgument = Annotated[
     str, typer.Argument(metavar="[FILE]", help="A text file, or - for standard input.", callback=_existing)
 ]
 EncodingOption = Annotated[str, typer.Option(help="The input's encoding, if it has no byte order mark.")]
+DeviceOption = Annotated[str, typer.Option(help="Where the model runs: cpu, gpu or cuda:N.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-def load_for(verb: str, source: Path) -> Any:
+def load_for(verb: str, source: Path, device: str = "cpu") -> Any:
     """Loads a run, and makes sure that it is of a kind that can answer the command."""
     from wordlab.experiment.run_folder import load, read_card
 
-    task, predictor = read_card(source)["task"], load(source)
+    task, predictor = read_card(source)["task"], load(source, device=device)
     if not hasattr(predictor, verb):
         instead = "".join(f" Try `wordlab {other}`." for other in VERBS if hasattr(predictor, other))
         raise WordlabError(f"{source} holds a model of another task, {task}, and cannot {verb}.{instead}")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wordlab.cli.lines import (
+    DeviceOption,
     EncodingOption,
     FileArgument,
     JsonOption,
@@ -30,9 +31,10 @@ def tag(
     pretokenized: Annotated[bool, typer.Option("--pretokenized", help="Split on white space only.")] = False,
     as_json: JsonOption = False,
     encoding: EncodingOption = "utf-8",
+    device: DeviceOption = "cpu",
 ) -> None:
     """Tag each line of text: highlighted on a terminal, as CoNLL columns in a pipe."""
-    predictor = load_for("tag", run)
+    predictor = load_for("tag", run, device)
     tags = predictor.model.tags
     colours = dict(zip(tags.kinds, cycle(COLOURS), strict=False))
     on_terminal = sys.stdout.isatty()

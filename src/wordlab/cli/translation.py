@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from wordlab.cli.lines import (
+    DeviceOption,
     EncodingOption,
     FileArgument,
     JsonOption,
@@ -29,11 +30,12 @@ def translate(
     n_best: Annotated[int, typer.Option(min=1, help="List this many translations; implies --json.")] = 1,
     encoding: EncodingOption = "utf-8",
     as_json: JsonOption = False,
+    device: DeviceOption = "cpu",
 ) -> None:
     """Translate each line of a file."""
     from wordlab.nn.memory import keep_freed_memory
 
-    translator = load_for("translate", run)
+    translator = load_for("translate", run, device)
     keep_freed_memory()
     for lines in line_batches(file, encoding):
         for found in translator.n_best(lines, n_best, beam, length_penalty):

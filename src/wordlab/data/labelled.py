@@ -1,10 +1,10 @@
 """Texts with a label each."""
 
-from collections import Counter
 from collections.abc import Hashable, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from wordlab.data.examples import ExampleData
 from wordlab.errors import WordlabError
@@ -15,6 +15,7 @@ from wordlab.storage import cached_text
 from wordlab.text.labelled import read_labelled
 from wordlab.text.labels import Labels
 from wordlab.text.ngrams import NgramBag
+from wordlab.text.token_types import tokenize_all
 from wordlab.text.tokenizer import Tokenizer, TokenizerKind
 from wordlab.text.vocabulary import Vocabulary
 
@@ -62,8 +63,8 @@ class LabelledData(ExampleData):
 
     def make_parts(self, answers: Sequence[str]) -> None:
         self.labels = Labels.from_values(answers, [label for _, label in self.examples["train"]], self.places)
-        texts = [self.tokenizer(text) for text, _ in self.examples["train"]]
-        counts = Counter(chain.from_iterable(texts))
+        texts = tokenize_all((text for text, _ in self.examples["train"]), self.tokenizer)
+        counts = dict(zip(texts.types, np.bincount(texts.numbers).tolist(), strict=True))
         self.vocab = Vocabulary.from_counts(counts, self.tokenizer, self.min_count, self.max_vocab)
         self.ngrams = NgramBag.from_texts(texts, self.order, self.min_count, self.max_vocab)
         if not self.ngrams:

@@ -110,6 +110,7 @@ class ParallelData(ExampleData):
         self._drop_long()
         some = self.examples["train"][:: len(self.examples["train"]) // 2000 + 1]
         self.source.paragraphs = sum(len(split_sentences(tidy(text))) > 1 for text, _ in some) > len(some) / 10
+        self.source.wordless = sum(not any(map(str.isalpha, text)) for text, _ in some) > len(some) / 100
 
     def extend(self, parts: Mapping[str, Any], grow: bool) -> None:
         super().extend(parts, grow)

@@ -12,7 +12,7 @@ from pathlib import Path
 from wordlab.errors import WordlabError
 from wordlab.text.delimited import DELIMITED_SUFFIXES, HEAD, HEADER_WITHIN, find_dialect, note_title, split_line
 from wordlab.text.files import format_suffix, read_lines
-from wordlab.text.tables import Column, Table, Wanted, is_header
+from wordlab.text.tables import Column, Table, Wanted, names_found
 from wordlab.text.tags import OUTSIDE, marks_spans, split_tag
 
 log = logging.getLogger(__name__)
@@ -155,7 +155,7 @@ def _is_tag(cell: str) -> bool:
 def _take_header(table: _Rows, wanted: Sequence[Wanted]) -> list[str]:
     """Removes a row that names the columns of tokens and tags, with any title above it, and returns it."""
     for index, row in enumerate(table.rows[:HEADER_WITHIN]):
-        if is_header(wanted, row):
+        if names_found(wanted, row):
             for line, title in zip(table.lines[:index], table.rows, strict=False):
                 note_title(table.path, line, " ".join(title))
             table.keep([at > index and other != row for at, other in enumerate(table.rows)])

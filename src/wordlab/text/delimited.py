@@ -23,19 +23,20 @@ _QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*+)"(?![^\t\n])')
 
 Row = tuple[int, list[str]]
 """The line that a row starts on, and its cells."""
-IsHeader = Callable[[list[str]], bool]
+NamesFound = Callable[[list[str]], int]
+"""How many of the wanted columns a row names, or 0 if it is no header."""
 
 csv.field_size_limit(2**31 - 1)  # a cell may hold a whole document
 
 
-def read_rows(path: str | Path, encoding: str = "utf-8", is_header: IsHeader = lambda _: False) -> Iterator[Row]:
+def read_rows(path: str | Path, encoding: str = "utf-8", names_found: NamesFound = lambda _: 0) -> Iterator[Row]:
     """A table's rows, all of one length, from its header on. Blank rows and titles are passed over."""
     sample = read_lines(path, encoding)
     head = list(islice(filter(str.strip, sample), HEAD))
-    dialect = find_dialect(head, format_suffix(path), is_header, later=sample)
+    dialect = find_dialect(head, format_suffix(path), names_found, later=sample)
     rows = _parse(path, encoding, dialect)
     first = list(islice(rows, HEAD))
-    start, width = _shape([cells for _, cells in first], is_header)
+    start, width = _shape(first, names_found)
     for line, cells in first[:start]:
         note_title(path, line, " ".join(cells))
     for line, cells in chain(first[start:], rows):
@@ -61,14 +62,23 @@ def _parse(path: str | Path, encoding: str, dialect: Mapping[str, Any]) -> Itera
         raise _misquoted(path, line, error) from None
 
 
-def _shape(rows: list[list[str]], is_header: IsHeader) -> tuple[int, int]:
-    """The row at which the table starts, and its number of columns. With no header, a title is one cell."""
-    for at, cells in enumerate(rows[:HEADER_WITHIN]):
-        if is_header(cells):
-            return at, filled(cells)
-    wide = [at for at, cells in enumerate(rows) if filled(cells) > 1]
-    start = wide[0] if wide and wide[0] < HEADER_WITHIN else 0
-    return start, min(len(rows[start]), max(map(filled, rows))) if rows else 0
+def _shape(rows: list[Row], names_found: NamesFound) -> tuple[int, int]:
+    """The row at which the table starts, and its number of columns.
+
+    A title is one cell, or is narrower than the table and set off by a blank line, or stands above a sure header.
+    """
+    widths, lengths = [filled(cells) for _, cells in rows], [len(cells) for _, cells in rows]
+    top = range(min(len(rows), HEADER_WITHIN))
+    set_off = [at for at in top[1:] if rows[at][0] > rows[at - 1][0] + 1]
+    for at in top:
+        # One name is not sure: below "id,kind,body", the row "1,text,Hello" is data.
+        if (found := names_found(rows[at][1])) and (
+            found > 1 or at in set_off or max([0, *widths[:at]]) < max(2, widths[at])
+        ):
+            return at, widths[at]
+    wider = (at for at in set_off if lengths[at] > max(lengths[:at]) > 1)
+    start = next(chain(wider, (at for at in top if widths[at] > 1)), 0)
+    return start, min(lengths[start], max(widths)) if rows else 0
 
 
 def filled(cells: list[str]) -> int:
@@ -81,16 +91,17 @@ def note_title(source: object, line: int, text: str) -> None:
 
 
 def find_dialect(
-    head: list[str], suffix: str, is_header: IsHeader = lambda _: False, later: Iterable[str] = ()
+    head: list[str], suffix: str, names_found: NamesFound = lambda _: 0, later: Iterable[str] = ()
 ) -> dict[str, Any]:
     """The arguments for `csv.reader` that suit a file's first lines. Its `later` ones may show how TSV is quoted."""
 
     def fit(delimiter: str) -> float:
-        """Best is to reveal a header. Next, the share of rows that split into the same number of cells."""
+        """The share of rows that split into as many cells as the header, or as most rows."""
         rows = [cells for cells in csv.reader(head, delimiter=delimiter, skipinitialspace=True) if filled(cells)]
-        if header := next(filter(is_header, rows[:HEADER_WITHIN]), None):
-            return 1 + len(header)
-        width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
+        widths = Counter(map(len, rows))
+        if header := next(filter(names_found, rows[:HEADER_WITHIN]), None):
+            return widths[len(header)] / len(rows)
+        width, count = widths.most_common(1)[0] if rows else (0, 0)
         return count / len(rows) if width > 1 and (suffix == ".csv" or 2 * count >= len(rows)) else 0
 
     delimiter = max("\t;,", key=fit)  # in a tie, as for "good;1,9", the comma is part of a cell
@@ -107,7 +118,8 @@ def _quoted_by_spreadsheet(lines: Iterable[str]) -> bool:
     if not cells or '"' in rest:
         return False
     escapes = any(mark in cell for cell in cells for mark in '"\t\n')
-    return escapes or not rest.strip() or all("," in cell or ";" in cell for cell in cells)
+    all_text = not any(re.search(r"[^\W\deE]", line) for line in rest.split("\n") if "\t" in line)  # as R writes
+    return escapes or all_text or all("," in cell or ";" in cell for cell in cells)
 
 
 def split_line(source: object, number: int, line: str, dialect: Mapping[str, Any]) -> list[str]:

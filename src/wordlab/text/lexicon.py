@@ -19,11 +19,12 @@ END = 0
 """Closes every sentence. It also starts the decoder, and pads batches."""
 UNKNOWN = 1
 UNKNOWN_TEXT = "<unk>"
-LEARNED = ("language", "longest", "paragraphs")
+LEARNED = ("language", "longest", "paragraphs", "wordless")
 
 
 def tidy(text: str, lowercase: bool = False) -> str:
-    """Text with composed accents and single plain spaces."""
+    """Text with composed accents and single plain spaces. Half an emoji, which JSON can hold, becomes "?"."""
+    text = text.encode(errors="replace").decode()
     return " ".join(unicodedata.normalize("NFC", text.lower() if lowercase else text).split())
 
 
@@ -36,6 +37,7 @@ class Lexicon:
         language: What the training data called this side, if anything.
         longest: The most pieces in a line that the model was trained on.
         paragraphs: Whether those lines often held several sentences.
+        wordless: Whether lines with no letter, such as 1984, were common among them.
     """
 
     def __init__(self, pieces: Sequence[str], lowercase: bool) -> None:
@@ -44,6 +46,7 @@ class Lexicon:
         self.language = ""
         self.longest = 1
         self.paragraphs = False
+        self.wordless = False
 
     def __len__(self) -> int:
         return len(self.pieces)

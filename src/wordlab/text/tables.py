@@ -31,12 +31,16 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip().casefold())
 
 
-def is_header(wanted: Sequence[Wanted], cells: Sequence[str]) -> bool:
-    """Whether a row holds the names that settings give, or a usual name for each wanted column."""
+def names_found(wanted: Sequence[Wanted], cells: Sequence[str]) -> int:
+    """How many wanted columns a row names, if it is a header: it holds the given names, or else all the usual ones."""
     names = set(map(fold, cells))
-    given = {fold(column.given) for column in wanted if isinstance(column.given, str)}
-    usual = (any(re.fullmatch("|".join(column.usual), name) for name in names) for column in wanted)
-    return bool(given and given <= names) or all(usual)
+    given = [fold(column.given) in names for column in wanted if isinstance(column.given, str)]
+    usual = [
+        any(re.fullmatch("|".join(column.usual), name) for name in names)
+        for column in wanted
+        if not isinstance(column.given, str)
+    ]
+    return sum(given + usual) if all(given or usual) else 0
 
 
 @dataclass
@@ -62,9 +66,9 @@ class Table:
         """CSV, TSV, JSON, Parquet or a Hugging Face dataset. A header counts only if it names what is wanted."""
         if holds_records(source):
             return cls.from_records(source, read_records(source, encoding))
-        table = cls.from_rows(source, None, read_rows(source, encoding, partial(is_header, wanted)))
+        table = cls.from_rows(source, None, read_rows(source, encoding, partial(names_found, wanted)))
         by_name = any(isinstance(column.given, str) for column in wanted)
-        return table.with_header() if by_name or is_header(wanted, table.first) else table
+        return table.with_header() if by_name or names_found(wanted, table.first) else table
 
     @classmethod
     def from_records(cls, source: str | Path, records: Iterator[Record]) -> Self:

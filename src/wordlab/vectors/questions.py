@@ -28,7 +28,7 @@ def read_questions(path: str | Path, encoding: str = "utf-8") -> Questions:
 def parse_questions(lines: Iterable[str], source: str) -> Questions:
     rows, sections, section = {}, {}, None
     for number, line in enumerate(lines, start=1):
-        if opening := _SECTION.fullmatch(line):
+        if ":" in line and (opening := _SECTION.fullmatch(line)):
             section = unicodedata.normalize("NFC", opening[1])
         else:
             rows[number], sections[number] = line, section

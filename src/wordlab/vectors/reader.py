@@ -120,10 +120,11 @@ def _text_lines(path: Path, encoding: str) -> Iterator[Line]:
     lines = ((number, line) for number, raw in enumerate(read_lines(path, encoding), 1) if (line := raw.rstrip(" \t")))
     head = list(islice(lines, 50))
     dim = _usual_dim(head)
-    if head and not dim and _ENDS_A_ROW.search(head[-1][1]):
-        lines = ((number, " ".join(map(str.strip, cells))) for number, cells in read_rows(path, encoding))
+    is_table = format_suffix(path) in DELIMITED_SUFFIXES
+    if head and (is_table or not dim) and _ENDS_A_ROW.search(head[-1][1]):
+        lines = ((number, " ".join(cells)) for number, cells in read_rows(path, encoding))
         dim = _usual_dim(head := list(islice(lines, 50)))
-    numbered = [str(column) for column in range(dim)] if format_suffix(path) in DELIMITED_SUFFIXES else None
+    numbered = [str(column) for column in range(dim)] if is_table else None
     while dim > 1 and head and not re.fullmatch(_HEADER, top := head[0][1]):
         if top.split()[-dim:] != numbered and (_numbers_at_end(top) > 1 or _DECIMAL.search(top)):
             break
