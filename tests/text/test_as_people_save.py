@@ -166,6 +166,8 @@ def test_analogies_keep_their_sections_in_a_spreadsheet():
         "world": [["Oslo", "Norway", "San_Juan", "Puerto_Rico"]],
         "gram1": [["x", "xs", "y", "ys"]],
     }
+    Path("q.csv").write_text("answer,word2,word3,word1\nys,xs,y,x\n")
+    assert read_questions("q.csv") == {"all": [["x", "xs", "y", "ys"]]}
 
 
 CELL = st.text("aé中 ,;\t\n\"'\\#=0.\u2028", min_size=1, max_size=8).map(str.strip).filter(bool)

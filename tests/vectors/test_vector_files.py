@@ -75,6 +75,8 @@ def test_any_vectors_come_back_exactly(tmp_path_factory, words, matrix, format):
         "\ufeff2 2\n\na 1.0 2e0\n\nb +3 4.\n\n",
         "a\t1\t2\nb\t3\t4\n",
         "2 2\na 1,0 2,0\nb 3,0 4,0\n",
+        "a, 1.0, 2.0\nb, 3.0, 4.0\n",
+        "a;1,0;2,0;\nb;3,0;4,0;\n",
         "Our vectors\n2 2\na 1 2\nb 3 4\n",
         "2 2\na  1   2\nb 3 4\n".encode("utf-16"),
         b"2 2\na " + struct.pack("<2f", 1, 2) + b"b " + struct.pack("<2f", 3, 4),

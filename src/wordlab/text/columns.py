@@ -86,7 +86,8 @@ def _sentence_keys(table: _Rows, names: list[str]) -> Sequence[object]:
     """For each row, something that changes where a sentence starts: with a sentence column, or else at a blank line."""
     for index, name in enumerate(names):
         if _SENTENCE_COLUMN.fullmatch(name):
-            return list(accumulate(table.column(index), lambda above, cell: cell or above))
+            filled_down: Iterator[str] = accumulate(table.column(index), lambda above, cell: cell or above)
+            return list(filled_down)
     if len(table.rows) > LONGEST_UNBROKEN and table.sentences[0] == table.sentences[-1]:
         raise WordlabError(
             f"{table.path} has {len(table.rows):,} tokens and no sentence break. Put a blank line after each "

@@ -20,7 +20,7 @@ _COLUMN_NAME = re.compile(r"(w|word)?[ _]?[a-d]|(w|word)[ _]?[1-4]|answer|expect
 def read_questions(path: str | Path, encoding: str = "utf-8") -> Questions:
     """Reads Google's layout: a line ": name" opens a section, and every other line holds four words.
 
-    Spaces, tabs, semicolons or commas part them. Titles and a header above all these are passed over.
+    Spaces, tabs, semicolons or commas part them. Titles may stand above, and a header such as a, b, c, d.
     """
     return parse_questions(read_lines(path, encoding), str(path))
 
@@ -33,13 +33,16 @@ def parse_questions(lines: Iterable[str], source: str) -> Questions:
         else:
             rows[number], sections[number] = line, section
     questions: Questions = defaultdict(list)
-    titles = []
+    titles, order = [], [0, 1, 2, 3]
     for number, words in split_lines(source, rows, width=4):
         fits = len(words) == 4 and all(words)
-        if not questions and sections[number] is None and (not fits or all(map(_COLUMN_NAME.fullmatch, words))):
+        leading = not questions and sections[number] is None
+        if leading and not fits:
             titles.append(number)
+        elif leading and all(map(_COLUMN_NAME.fullmatch, words)):
+            order = [at for _, at in sorted((name[-1].lower(), at) for at, name in enumerate(words))]
         elif fits:
-            questions[sections[number] or "all"].append([word.replace(" ", "_") for word in words])
+            questions[sections[number] or "all"].append([words[at].replace(" ", "_") for at in order])
         else:
             count = sum(map(bool, words))
             raise WordlabError(f"{source}, line {number}: an analogy question has 4 words, not {count}.")

@@ -23,7 +23,7 @@ MOST_DIMENSIONS = 100_000
 _NUMBERS_IN_BLOCK = 1 << 20
 _HEADER = r"[ \t]*(\d{1,99})[ \t]+(\d{1,99})\s*"
 _SEPARATOR = re.compile(r"[ \t]+")  # not NBSP, which words may hold
-_ENDS_A_ROW = re.compile(r'[,;\t]"?[-+.,\deE]+"?$')
+_ENDS_A_ROW = re.compile(r'[,;\t] *"?[-+.,\deE]+"?[,;]*$')
 _DECIMAL = re.compile(r"(?<!\S)[-+]?\d*[.,]\d+([eE][-+]?\d+)?(?!\S)")
 
 Line = tuple[int, str]
@@ -121,7 +121,8 @@ def _text_lines(path: Path, encoding: str) -> Iterator[Line]:
     head = list(islice(lines, 50))
     dim = _usual_dim(head)
     is_table = format_suffix(path) in DELIMITED_SUFFIXES
-    if head and (is_table or not dim) and _ENDS_A_ROW.search(head[-1][1]):
+    last = head[-1][1] if head else ""
+    if _ENDS_A_ROW.search(last) and (is_table or not dim or re.search(r"\d[,;] ", last)):
         lines = ((number, " ".join(cells)) for number, cells in read_rows(path, encoding))
         dim = _usual_dim(head := list(islice(lines, 50)))
     numbered = [str(column) for column in range(dim)] if is_table else None
@@ -176,9 +177,11 @@ def _parse(lines: list[Line], dim: int, path: Path) -> Block:
 
     words, _, numbers = zip(*(line.partition(" ") for _, line in lines), strict=True)
     names = list(map(str, range(dim)))
+    text = pa.BufferOutputStream()  # Arrow's threads abort the process if they free Python's memory during exit.
+    text.write("\n".join(numbers).replace(",", ".").encode())
     try:
         table = csv.read_csv(
-            pa.py_buffer("\n".join(numbers).replace(",", ".").encode()),
+            text.getvalue(),
             csv.ReadOptions(column_names=names, block_size=1 << 22),
             csv.ParseOptions(delimiter=" ", quote_char=False, ignore_empty_lines=False),
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.float32()), null_values=[]),
