@@ -96,6 +96,24 @@ def test_the_users_own_files_overrule_a_models_defaults(config):
     assert (found["data"]["lowercase"], found["data"]["min_count"], found["trainer"]["max_epochs"]) == (False, 5, 2)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "model: glove\r\nmodel.dim: 7",
+        "model: {name: glove, dim: 7}",
+        "# @package _global_\ndefaults: [override /model: glove]\nmodel: {name: glove, dim: 7}",
+    ],
+)
+def test_an_experiment_may_be_written_as_plain_settings(config, text, encoding):
+    Path("mine/experiment").mkdir(parents=True)
+    Path("mine/experiment/plain.yaml").write_text(text, encoding=encoding)
+    expected = config("model=glove", "model.dim=7")
+    assert config("--config-dir", "mine", "experiment=plain") == config("model.name=glove", "model.dim=7") == expected
+    if "defaults" not in text:
+        assert config("mine/experiment/plain.yaml") == expected
+
+
 def test_a_config_file_is_laid_over_the_defaults_and_under_the_overrides(config):
     write("mine.yaml", "model: {name: cbow, dim: 7}\noptimizer: {lr: 0.5}")
     found = config("mine.yaml", "seed=3")

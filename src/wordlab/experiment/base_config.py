@@ -4,24 +4,14 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from hydra._internal.hydra import Hydra
 from hydra.core.config_store import ConfigStore
-from omegaconf import OmegaConf
 
-from wordlab.errors import WordlabError
 from wordlab.experiment.run_folder import read_card
+from wordlab.experiment.user_files import GROUPS, as_layer, read_yaml
 from wordlab.registry import lookup
 from wordlab.reports.runs import read_settings
 
 _READING = ("name", "tokenizer", "lowercase", "min_count")
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    """A config file as it is written, with its interpolations unresolved."""
-    content: Any = OmegaConf.to_container(OmegaConf.load(path))
-    if not isinstance(content, dict):
-        raise WordlabError(f"{path} is not a config: it holds a list, not keys and values.")
-    return content
 
 
 def inherited(run: Path, new_data: bool) -> dict[str, Any]:
@@ -36,23 +26,12 @@ def inherited(run: Path, new_data: bool) -> dict[str, Any]:
     }
 
 
-def store_base(hydra: Hydra, settings: dict[str, Any], chosen: Collection[str]) -> str:
+def store_base(settings: dict[str, Any], chosen: Collection[str]) -> str:
     """Makes settings a layer below recipes and overrides, and returns the override that selects it.
 
     Args:
         chosen: The keys on the command line. Choosing a group there replaces that whole section.
     """
-    node: dict[str, Any] = {"defaults": ["_self_"]}
-    for key, value in settings.items():
-        options = hydra.config_loader.get_group_options(key)
-        if options and isinstance(value, str):  # `model: cbow`
-            value = {"name": value}
-        if options and key in chosen:
-            continue
-        if isinstance(value, dict) and (value.get("name") in options or (key == "model" and "name" in value)):
-            value = dict(value)
-            node["defaults"].append({f"override /{key}": value.pop("name")})
-        if value != {}:
-            node[key] = value
+    node = as_layer({key: value for key, value in settings.items() if not (key in GROUPS and key in chosen)})
     ConfigStore.instance().store("given", node, group="base", package="_global_")
     return "base=given"

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from hydra import version
 from hydra._internal.hydra import Hydra
+from hydra._internal.sources_registry import SourcesRegistry
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
@@ -19,10 +20,11 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from wordlab.errors import WordlabError
-from wordlab.experiment.base_config import inherited, read_yaml, store_base
+from wordlab.experiment.base_config import inherited, store_base
 from wordlab.experiment.hints import unknown_choice, unknown_setting
 from wordlab.experiment.overrides import for_hydra
 from wordlab.experiment.schemas import store_plugins
+from wordlab.experiment.user_files import UserFolder, read_yaml
 from wordlab.reports.runs import read_settings
 
 
@@ -83,7 +85,8 @@ def _search_path(source: ConfigSource) -> ConfigSearchPath:
         # The user's files win over ours of the same name, but a stray config.yaml must not.
         stray = source.primary == "config" and Path(source.folder, "config.yaml").exists()
         add = search_path.append if stray else search_path.prepend
-        add("user", f"file://{Path(source.folder).resolve()}", anchor=SearchPathQuery(provider="main"))
+        SourcesRegistry.instance().register(UserFolder)
+        add("user", f"{UserFolder.scheme()}://{Path(source.folder).resolve()}", anchor=SearchPathQuery(provider="main"))
     return search_path
 
 
@@ -95,13 +98,13 @@ def hydra_overrides(hydra: Hydra, overrides: Sequence[str], source: ConfigSource
     if source.primary != "config":
         return overrides
     base = read_yaml(source.file) if source.file else {}
-    prefix = [store_base(hydra, base, keys)] if base else []
+    prefix = [store_base(base, keys)] if base else []
     if "init_from" in keys or "experiment" in keys or base.get("init_from"):
         config = hydra.compose_config("config", [*prefix, *overrides], RunMode.MULTIRUN)
         if old := config.get("init_from"):
             new_data = bool({"data", "data.train"} & set(keys) or config.data.get("train"))
             base = inherited(Path(str(old)).expanduser(), new_data) | base
-            prefix = [store_base(hydra, base, keys)]
+            prefix = [store_base(base, keys)]
     return [*prefix, *overrides]
 
 

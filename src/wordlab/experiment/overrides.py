@@ -12,6 +12,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from wordlab.errors import WordlabError
+from wordlab.experiment.user_files import choosing_key
 
 _PLAIN = re.compile(r"[\w.+-]*", re.ASCII)
 _NAME = re.compile(r"(?!(true|false|null|inf|nan)$)[a-z][\w-]*", re.ASCII | re.IGNORECASE)
@@ -32,6 +33,7 @@ def for_hydra(override: str, groups: Collection[str]) -> str:
         raise WordlabError(f"There is no option {key}. Settings are KEY=VALUE, such as model=cbow model.dim=50.")
     if not equals or not re.fullmatch(r"\+{0,2}[\w.]+", key, re.ASCII):
         raise WordlabError(f"'{override}' is not a setting. Write KEY=VALUE, as in data.train=FILE or data.test=FILE.")
+    key = choosing_key(key)
     if key.lstrip("+") in groups:
         return f"{key}={_choice(value)}"
     key = key.lstrip("+")
@@ -95,9 +97,9 @@ def escaped(text: str) -> str:
 
 def _choice(value: str) -> str:
     """A choice in a config group, or several. Hydra fails with a traceback on one that is not text, such as `false`."""
-    if value.endswith((")", "]")) and _parses(value):
+    if value.endswith(")") and _parses(value):
         return value
-    names = [name.strip() for name in value.split(",")]
+    names = [name.strip() for name in value.strip("[]").split(",")]
     return ",".join(name if _NAME.fullmatch(name) else quoted(name) for name in names)
 
 

@@ -144,7 +144,9 @@ def _instead(path: Path) -> str:
         return f"Did you mean {above}?"
     if path.is_dir():
         return "It has no model/model.json."
-    return "It is a file." if path.exists() else "It does not exist."
+    if path.exists():
+        return "Taggers, classifiers and language models can start from a vector file, with model.vectors."
+    return "It does not exist."
 
 
 @contextmanager

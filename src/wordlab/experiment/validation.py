@@ -44,8 +44,6 @@ def complete(composed: DictConfig) -> Config:
     """The whole config as plain dictionaries, with every value resolved and in range."""
     given: Any = _without_gaps(OmegaConf.to_container(composed))
     given.pop("hydra", None)
-    if "experiment" in given:
-        raise WordlabError("An experiment file needs this as its first line: # @package _global_")
     refuse_unknown("", given, [*settings_of(_TopLevel), *SECTIONS, "experiment", "sweep"])
     for section in SECTIONS:
         if not isinstance(given.get(section), dict) or (section != "trainer" and "name" not in given[section]):

@@ -163,7 +163,10 @@ def _incomparable(systems: list[System]) -> Iterator[str]:
         ours, theirs = groups[first][0].runs[0].basis, groups[second][0].runs[0].basis
         causes[next(key for key in ours | theirs if ours.get(key) != theirs.get(key))] |= {first, second}
     for cause, among in causes.items():
-        yield f"Not comparable (other {cause}): {' against '.join(_rows(groups[group]) for group in sorted(among))}."
+        sides: dict[str | None, list[System]] = defaultdict(list)
+        for group_number in sorted(among):
+            sides[groups[group_number][0].runs[0].basis.get(cause)] += groups[group_number]
+        yield f"Not comparable (other {cause}): {' against '.join(map(_rows, sides.values()))}."
     for group in groups.values():
         runs = [run for system in group for run in system.runs]
         if len({run.validation for run in runs}) > 1:
