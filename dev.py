@@ -20,10 +20,11 @@ def install() -> None:
     wanted = (ROOT / "pyproject.toml").read_bytes() + (ROOT / "constraints.txt").read_bytes()
     if stamp.exists() and stamp.read_bytes() == wanted:
         return
-    print(f"Installing wordlab in {ENVIRONMENT}", file=sys.stderr)
+    print(f"Installing wordlab in {ENVIRONMENT}. This takes a few minutes, once.", file=sys.stderr)
     venv.create(ENVIRONMENT, with_pip=True)
     pip = [str(SCRIPTS / "python"), "-m", "pip", "install", "--quiet"]
-    subprocess.run([*pip, "--constraint", "constraints.txt", "--editable", ".[dev]"], cwd=ROOT, check=True)
+    if subprocess.call([*pip, "--constraint", "constraints.txt", "--editable", ".[dev]"], cwd=ROOT):
+        sys.exit("The install failed, for the reason above. Run the same command to try again.")
     stamp.write_bytes(wanted)
 
 

@@ -54,7 +54,7 @@ def chart(lines: Sequence[Line], log: bool = False) -> Chart | None:
     return Chart(
         [(across(tick), _label(tick)) for tick in x_ticks],
         [
-            (down(tick), (_label(10**tick) if abs(tick) < 5 else f"1e{tick:.0f}") if log else _label(tick))
+            (down(tick), (_label(10**tick) if -4 < tick < 5 else f"1e{tick:.0f}") if log else _label(tick))
             for tick in y_ticks
         ],
         [(line, [(across(x), down(height(y))) for x, y in line.points]) for line in lines],
