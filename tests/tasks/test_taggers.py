@@ -72,6 +72,19 @@ def test_evaluate_scores_the_tags_that_tag_prints(run, cli, tmp_path):
     assert scores["test/recall/GPE"] == 0
 
 
+def test_a_very_long_line_is_tagged_in_stretches_as_it_would_be_whole(monkeypatch):
+    tagger = untrained("window", TagSet(["LOC", "PER"], entities=True), crf=False).predictor()
+    lines = [LINE, " ".join(random.Random(0).choices(LINE.split(), k=900)), ""]
+    whole = tagger.tag(lines)
+    monkeypatch.setattr("wordlab.tasks.tagging.predictor.SCORING_TOKENS", 500)
+    assert tagger.tag(lines) == whole
+    monkeypatch.setattr("wordlab.tasks.tagging.predictor.STRETCH", 3)
+    monkeypatch.setattr("wordlab.tasks.tagging.predictor.MARGIN", 1)
+    tags = tagger.tag(lines[1]).tags
+    assert len(tags) == len(whole[1].tags)
+    assert all(before[2:] == tag[2:] for before, tag in pairwise(tags) if tag.startswith("I-"))
+
+
 def test_json_has_a_line_for_each_line_with_offsets_into_it(run, cli):
     line = "Zoe\u0308 Mouse works for Bank of Peru."
     first, empty, last = map(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wordlab.cli.lines import (
+    DeviceOption,
     EncodingOption,
     FileArgument,
     JsonOption,
@@ -26,9 +27,10 @@ def classify(
     top: Annotated[int, typer.Option(min=1, help="How many labels to print. JSON holds all.")] = 1,
     as_json: JsonOption = False,
     encoding: EncodingOption = "utf-8",
+    device: DeviceOption = "cpu",
 ) -> None:
     """Give each line of text its likeliest label and that label's probability, or its number."""
-    predictor = load_for("classify", run)
+    predictor = load_for("classify", run, device)
     shown = {name: " ".join(name.split()) for name in predictor.model.labels.names}
 
     def as_text(found: "Prediction") -> str:

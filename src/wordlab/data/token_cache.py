@@ -16,12 +16,13 @@ from wordlab.errors import WordlabError
 from wordlab.storage import cached, read_json, write_json
 from wordlab.text.files import format_suffix
 from wordlab.text.running import running_text
+from wordlab.text.tables import Column
 from wordlab.text.token_types import stretches
 from wordlab.text.tokenizer import Tokenizer
 from wordlab.text.vocabulary import LINE_END
 
 BLOCK = 1 << 22
-"""Characters of text, or tokens, that are held in memory at a time."""
+"""Characters of text that are held in memory at a time."""
 _REMEMBERED = 2_000_000
 _LINE_MARK = "\0"  # no text holds it, and splitting at white space leaves it standing
 
@@ -31,7 +32,7 @@ class TokenizedText(NamedTuple):
     words: list[str]  # every distinct token, however rare, in order of first use
 
 
-def tokenize(sources: dict[str | Path, str], tokenizer: Tokenizer, encoding: str, column: str | None) -> TokenizedText:
+def tokenize(sources: dict[str | Path, str], tokenizer: Tokenizer, encoding: str, column: Column) -> TokenizedText:
     """The tokens of some files or datasets, each given with the hash of its content."""
 
     def build(folder: Path) -> None:

@@ -70,7 +70,8 @@ def beam_search(
     nodes, width, record = parents, torch.full_like(limits, beam), torch.full_like(totals[:, 0], -inf)
     for length in count():
         slots = totals.isneginf().flatten().argsort(stable=True)[:rows]
-        row_at = torch.zeros_like(words).put_(slots, torch.arange(len(slots), device=slots.device))
+        row_at = torch.zeros_like(words)
+        row_at.view(-1).index_copy_(0, slots, torch.arange(len(slots), device=slots.device))
         origins = parents.take(slots)
         own = tuple(part.index_select(0, origins) for part in state)
         log_probs, state = step(words.take(slots), (*own, *constants, row_at, slots) if shared else own)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 from torch import Tensor, nn
 
 from wordlab.errors import WordlabError
@@ -29,8 +29,25 @@ class SparseRows(NamedTuple):
 
     def times(self, table: Tensor) -> Tensor:
         """The product with a (columns, size) table."""
+        if table.is_cpu and table.requires_grad and table.element_size() >= 4 and torch.is_grad_enabled():
+            return _ProductOnCpu.apply(self, table)
         weights = self.weights.to(table.dtype)
         return nn.functional.embedding_bag(self.columns, table, self.starts, mode="sum", per_sample_weights=weights)
+
+
+class _ProductOnCpu(torch.autograd.Function):
+    """The table's gradient is the transposed product, which SciPy finds in a fifth of torch's time."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: SparseRows, table: Tensor) -> Tensor:
+        ctx.rows, ctx.columns = rows, len(table)
+        return rows.times(table.detach())
+
+    @staticmethod
+    def backward(ctx: Any, *outer: Tensor) -> tuple[None, Tensor]:
+        columns, starts, weights = (part.numpy() for part in ctx.rows)
+        transposed = csc_array((weights, columns, np.append(starts, len(columns))), shape=(ctx.columns, len(starts)))
+        return None, torch.from_numpy(transposed @ outer[0].numpy())
 
 
 class Texts(NamedTuple):

@@ -27,13 +27,13 @@ def sample(
     state, drawn = None, []
     for chunk in earlier:
         _, state = model.next_log_probs(chunk, state)
-    for _ in range(length):
+    chances = 1 - torch.rand(length, len(tokens), 1, generator=generator)  # Above 0, so weight 0 is never drawn.
+    for chance in chances.to(tokens.device):
         log_probs, state = model.next_log_probs(tokens, state)
         log_probs = log_probs.clamp(min=-1e4)  # Leaves a choice to a model that allows only the unknown word.
-        log_probs[:, model.symbols.unknown] = -math.inf
+        log_probs[:, model.symbols.unknown].fill_(-math.inf)
         cumulative = shape_distribution(log_probs, temperature, top_k, top_p).cumsum(-1)
-        chance = 1 - torch.rand(len(tokens), 1, generator=generator)  # Above 0, so weight 0 is never drawn.
-        tokens = torch.searchsorted(cumulative, chance.to(tokens.device) * cumulative[:, -1:])
+        tokens = torch.searchsorted(cumulative, chance * cumulative[:, -1:])
         drawn.append(tokens)
     return torch.cat(drawn, 1)
 

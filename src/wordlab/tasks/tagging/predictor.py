@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 SCORING_TOKENS = 4096
 """Tokens in a batch that is only being tagged."""
+STRETCH, MARGIN = 384, 64
+"""A sentence that is longer than a batch is tagged in stretches, each read with a margin on both sides."""
 
 
 @dataclass
@@ -66,11 +68,28 @@ class TagPredictor:
             for text, words, tags, spans in zip(texts, tokens, self.tag_tokens(tokens), offsets, strict=True)
         ]
 
-    @torch.inference_mode()
     def tag_tokens(self, sentences: Sequence[Sequence[str]]) -> list[list[str]]:
         """The tags of sentences that are lists of tokens."""
         if any(isinstance(sentence, str) for sentence in sentences):
             raise WordlabError("tag_tokens takes lists of tokens, as in [['New', 'York']]. For text, use tag.")
+        if max(map(len, sentences), default=0) <= SCORING_TOKENS:
+            return self._decode(sentences)
+        short = iter(self._decode([tokens for tokens in sentences if len(tokens) <= SCORING_TOKENS]))
+        return [next(short) if len(tokens) <= SCORING_TOKENS else self._decode_long(tokens) for tokens in sentences]
+
+    def _decode_long(self, tokens: Sequence[str]) -> list[str]:
+        starts = range(0, len(tokens), STRETCH)
+        stretches = self._decode([tokens[max(start - MARGIN, 0) : start + STRETCH + MARGIN] for start in starts])
+        tags = stretches[0][:STRETCH]
+        for found in stretches[1:]:
+            first, *rest = found[MARGIN : MARGIN + STRETCH]
+            if self.model.tags.entities and first.startswith("I-") and first[2:] != tags[-1][2:]:
+                first = f"B-{first[2:]}"  # The stretch before saw no such entity.
+            tags += [first, *rest]
+        return tags
+
+    @torch.inference_mode()
+    def _decode(self, sentences: Sequence[Sequence[str]]) -> list[list[str]]:
         encoded = Sentences(sentences, self.model.embedding)
         device = self.model.allowed.device
         vectors = self.model.embedding(Tokens(*(table.to(device) for table in encoded.types)))
