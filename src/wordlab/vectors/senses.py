@@ -50,17 +50,17 @@ class SenseVectors(Vectors):
         self.prototypes, self.shares, self.centres, self.clues = prototypes, shares, centres, clues
         self.reach = int(np.asarray(reach).item())
 
-    def __getitem__(self, word: str) -> NDArray[np.float32]:
+    def _vector(self, word: str) -> NDArray[np.float32]:
         plain, _, number = word.rpartition("#")
         if word in self or plain not in self or not number.isdecimal():
-            return super().__getitem__(word)
+            return super()._vector(word)
         vectors, _ = self.weigh(plain)
         if not 1 <= int(number) <= len(vectors):
             raise WordlabError(f"'{plain}' has no sense {number}. It has {len(vectors)}.")
         return vectors[int(number) - 1]
 
-    def neighbors(self, word: str, count: int = 10) -> Ranking:
-        return self.nearest(self[word], count, without=[word if word in self else word.rpartition("#")[0]])
+    def _plain(self, word: str) -> str:
+        return word if word in self else word.rpartition("#")[0]
 
     def senses(self, word: str, sentence: str | None = None, count: int = 8) -> list[Sense]:
         """A word's senses, each with its neighbours. Given a sentence that holds the word, the likeliest is first."""
@@ -79,7 +79,7 @@ class SenseVectors(Vectors):
         """A word's (senses, dim) vectors, and the chance of each between some tokens; with none, its share."""
         row = self.row(word)
         if row is None or row >= len(self.shares) or not self.shares[row].any():
-            return super().__getitem__(word)[None], np.ones(1, np.float32)
+            return super()._vector(word)[None], np.ones(1, np.float32)
         used = self.shares[row] > 0
         left, right = (ids[ids >= 0] for ids in map(self.vocab.ids, (before, after)))
         context = self.clues[np.r_[left[-self.reach :], right[: self.reach]]].sum(0)

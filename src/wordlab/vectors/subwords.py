@@ -52,10 +52,10 @@ class SubwordVectors(Vectors):
         self.buckets = buckets
         self.ngrams = ngrams
 
-    def __getitem__(self, word: str) -> NDArray[np.float32]:
+    def _vector(self, word: str) -> NDArray[np.float32]:
         if word not in self and (vector := self._spell(JOINER.join(self.vocab.tokenizer(word)))) is not None:
             return vector
-        return super().__getitem__(word)
+        return super()._vector(word)
 
     def lookup(self, tokens: Sequence[str]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         matrix, found = super().lookup(tokens)

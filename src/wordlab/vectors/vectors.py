@@ -1,6 +1,6 @@
 """Words with their vectors, and the questions that can be put to them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
@@ -70,7 +70,13 @@ class Vectors:
     def __contains__(self, word: str) -> bool:
         return self.row(word) is not None
 
-    def __getitem__(self, word: str) -> NDArray[np.float32]:
+    def __getitem__(self, words: str | Iterable[str]) -> NDArray[np.float32]:
+        """A word's vector, or a matrix with a row for each of several words."""
+        if isinstance(words, str):
+            return self._vector(words)
+        return np.array(list(map(self._vector, words)), np.float32).reshape(-1, self.dim)
+
+    def _vector(self, word: str) -> NDArray[np.float32]:
         if (row := self.row(word)) is None:
             alike = [known for known in self.words[:50_000] if known[:1].lower() == word[:1].lower()]
             hint = "".join(f" Did you mean {near}?" for near in get_close_matches(word, alike, n=1))
@@ -96,9 +102,14 @@ class Vectors:
         """The cosine between two words."""
         return float(unit(self[first]) @ unit(self[second]))
 
-    def neighbors(self, word: str, count: int = 10) -> Ranking:
-        """The nearest words, each with its cosine."""
-        return self.nearest(self[word], count, without=[word])
+    def neighbors(self, word: str | Iterable[str], count: int = 10) -> Ranking:
+        """The words nearest to a word, or to the mean direction of several, each with its cosine."""
+        words = [word] if isinstance(word, str) else list(word)
+        return self.nearest(unit(self[words]).sum(0), count, without=list(map(self._plain, words)))
+
+    def _plain(self, word: str) -> str:
+        """The word of the vocabulary that a query stands for."""
+        return word
 
     def nearest(self, vector: NDArray[np.float32], count: int = 10, without: Sequence[str] = ()) -> Ranking:
         """The words nearest to any vector."""
