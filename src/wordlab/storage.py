@@ -57,7 +57,7 @@ def cached(kind: str, key: object, build: Callable[[Path], object]) -> Path:
 
 def cached_text(name: str, lines: Iterable[str]) -> str:
     """The path of a file in the cache that holds these lines, so that they can be read as any file is."""
-    content = "".join(f"{line}\n" for line in lines).encode()
+    content = "".join(f"{line}\n" for line in lines).encode(errors="replace")
     key = [name, hashlib.sha256(content).hexdigest()]
     return str(cached("text", key, lambda folder: (folder / name).write_bytes(content)) / name)
 

@@ -151,6 +151,19 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(kind):
             read(Path(name))
 
 
+def test_a_first_pair_with_no_rating_is_not_lost_in_silence(caplog):
+    Path("a.csv").write_text("cat,dog,n/a\ncar,bus,2\nsun,moon,3\n")
+    assert len(read_ratings(Path("a.csv"))) == 2
+    assert "line 1: passing over 'cat,dog,n/a'" in caplog.text
+
+
+@pytest.mark.parametrize("kind", ["tagged", "vectors", "ratings", "analogies"])
+def test_a_corpus_on_one_line_is_refused_by_the_readers_of_short_rows(kind):
+    Path("corpus.txt").write_text("word " * 900_000)
+    with pytest.raises(WordlabError, match="line 1, has over 4,000,000 characters"):
+        TABLES[kind][0](Path("corpus.txt"))
+
+
 def test_a_cell_that_says_text_is_not_taken_for_a_header():
     Path("chat.csv").write_text("id,kind,body\n1,text,Hello\n2,text,Bye\n")
     Path("chat.tsv").write_text("id\tbody\n1\tpictures, text, sound\n2\tBye\n")

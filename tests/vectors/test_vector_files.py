@@ -152,6 +152,7 @@ def test_a_word_that_was_cut_inside_a_character(caplog):
         ("a 1 2\nb nan 4\n", "'b' holds NaN"),
         ("3 2\na 1 2\nb 3 4\n", "holds 2 whole vectors, but its first line says 3"),
         ("999999999999 2\na 1 2\n", "first line says"),
+        pytest.param("a" + " 1" * 100_001, "The limit is", id="too wide"),
         ("1 999999999999\na 1 2\n", "The limit is"),
         (b"2 2\na " + struct.pack("<2f", 1, 2) + b"\nb " + struct.pack("<f", 3), "holds 1 whole vectors"),
         ("café 1 2\n".encode("latin-1"), "line 1, is not utf-8"),

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from wordlab.errors import WordlabError
 from wordlab.text.delimited import DELIMITED_SUFFIXES, HEAD, HEADER_WITHIN, find_dialect, note_title, split_line
-from wordlab.text.files import format_suffix, read_lines
+from wordlab.text.files import format_suffix, read_short_lines
 from wordlab.text.tables import Column, Table, Wanted, names_found
 from wordlab.text.tags import OUTSIDE, marks_spans, split_tag
 
@@ -98,7 +98,7 @@ def _sentence_keys(table: _Rows, names: list[str]) -> Sequence[object]:
 
 def _read_rows(path: str | Path, encoding: str) -> _Rows:
     table = _Rows(path, [], [], [])
-    lines = list(read_lines(path, encoding))
+    lines = list(read_short_lines(path, encoding))
     suffix, head = format_suffix(path), list(islice(filter(str.strip, lines), HEAD))
     spaced = suffix not in DELIMITED_SUFFIXES and 2 * sum(len(line.split()) > 1 for line in head) > len(head)
     if not spaced and (dialect := find_dialect(head, suffix))["delimiter"] != "\t":

@@ -71,10 +71,8 @@ def _shape(rows: list[Row], names_found: NamesFound) -> tuple[int, int]:
     top = range(min(len(rows), HEADER_WITHIN))
     set_off = [at for at in top[1:] if rows[at][0] > rows[at - 1][0] + 1]
     for at in top:
-        # One name is not sure: below "id,kind,body", the row "1,text,Hello" is data.
-        if (found := names_found(rows[at][1])) and (
-            found > 1 or at in set_off or max([0, *widths[:at]]) < max(2, widths[at])
-        ):
+        found, stands_out = names_found(rows[at][1]), at in set_off or max([0, *widths[:at]]) < max(2, widths[at])
+        if found > 1 or (found and stands_out):  # One name is not sure: "1,text,Hello" may be data.
             return at, widths[at]
     wider = (at for at in set_off if lengths[at] > max(lengths[:at]) > 1)
     start = next(chain(wider, (at for at in top if widths[at] > 1)), 0)

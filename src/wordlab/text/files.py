@@ -19,6 +19,7 @@ from wordlab.errors import WordlabError
 
 COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 STDIN = "-"
+LONGEST_ROW = 4_000_000
 _MARKED = {  # UTF-32's mark starts like UTF-16's
     "utf-8-sig": codecs.BOM_UTF8,
     "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
@@ -114,6 +115,14 @@ def read_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
             if "\0" in line:
                 raise not_text(f"{'The input' if path == STDIN else path}, line {number}", text.encoding)
             yield line.rstrip("\r\n").replace("\r", " ").removeprefix("\ufeff")  # files joined by cat keep their marks
+
+
+def read_short_lines(path: str | Path, encoding: str) -> Iterator[str]:
+    """For formats with a word or a few on each line, so that a corpus given by mistake is refused at once."""
+    for number, line in enumerate(read_lines(path, encoding), start=1):
+        if len(line) > LONGEST_ROW:
+            raise WordlabError(f"{path}, line {number}, has over {LONGEST_ROW:,} characters. Is it the right file?")
+        yield line
 
 
 def read_blocks(path: str | Path, encoding: str, size: int) -> Iterator[str]:

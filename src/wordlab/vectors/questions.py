@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wordlab.errors import WordlabError
 from wordlab.text.delimited import note_title, split_lines
-from wordlab.text.files import read_lines
+from wordlab.text.files import read_short_lines
 
 Questions = dict[str, list[list[str]]]
 """Section name -> questions. A question is four words: a is to b as c is to d."""
@@ -22,7 +22,7 @@ def read_questions(path: str | Path, encoding: str = "utf-8") -> Questions:
 
     Spaces, tabs, semicolons or commas part them. Titles may stand above, and a header such as a, b, c, d.
     """
-    return parse_questions(read_lines(path, encoding), str(path))
+    return parse_questions(read_short_lines(path, encoding), str(path))
 
 
 def parse_questions(lines: Iterable[str], source: str) -> Questions:

@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from wordlab.errors import WordlabError
 from wordlab.text.delimited import note_title, split_lines
-from wordlab.text.files import read_lines
+from wordlab.text.files import read_short_lines
 from wordlab.text.numbers import is_number, to_number
 from wordlab.vectors.senses import SenseVectors
 from wordlab.vectors.vectors import Vectors, unit
 
 _IN_CONTEXT = re.compile(r"(.*)<b>.*</b>(.*)")
+_USUAL_NAME = re.compile(r"word|score|sim|rating|human", re.IGNORECASE)
 _ROW_NAMES = re.compile(r"(.*[ _])?(id|index|no\.?)|#", re.IGNORECASE)
 
 
@@ -32,7 +33,7 @@ def read_ratings(path: Path, encoding: str = "utf-8") -> list[Pair]:
     Columns are parted by tabs, commas, semicolons or spaces. Titles and a header above the first pair,
     and lines that begin with "# ", are passed over.
     """
-    lines = dict(enumerate(read_lines(path, encoding), start=1))
+    lines = dict(enumerate(read_short_lines(path, encoding), start=1))
     rows = dict(split_lines(path, lines, width=3))
     width = Counter(map(len, rows.values())).most_common(1)[0][0] if rows else 0
     reading = list(map(_pair_in_context, rows.values()))
@@ -44,8 +45,8 @@ def read_ratings(path: Path, encoding: str = "utf-8") -> list[Pair]:
     above = numbers[: reading.index(pairs[0])]
     header = next((number for number in above if len(rows[number]) == width), None)
     for number, pair in zip(numbers, reading, strict=True):
-        if not pair and number != header:
-            if number not in above or len(rows[number]) == width:
+        if not pair and not (number == header and _USUAL_NAME.search(lines[number])):
+            if number != header and (number not in above or len(rows[number]) == width):
                 raise WordlabError(f"{path}, line {number}: expected two words and a rating.")
             note_title(path, number, lines[number])
     return pairs

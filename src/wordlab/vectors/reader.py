@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from wordlab.errors import WordlabError
 from wordlab.text.delimited import DELIMITED_SUFFIXES, note_title, read_rows
-from wordlab.text.files import COMPRESSED, format_suffix, known_encoding, not_text, open_bytes, read_lines
+from wordlab.text.files import COMPRESSED, format_suffix, known_encoding, not_text, open_bytes, read_short_lines
 from wordlab.text.numbers import to_number
 
 log = logging.getLogger(__name__)
@@ -117,7 +117,9 @@ def _decoded(word: bytes, encoding: str, path: Path) -> str:
 
 def _text_lines(path: Path, encoding: str) -> Iterator[Line]:
     """The lines from the header or the first vector on, in word2vec's layout even if the file is a table."""
-    lines = ((number, line) for number, raw in enumerate(read_lines(path, encoding), 1) if (line := raw.rstrip(" \t")))
+    lines = (
+        (number, line) for number, raw in enumerate(read_short_lines(path, encoding), 1) if (line := raw.rstrip(" \t"))
+    )
     head = list(islice(lines, 50))
     dim = _usual_dim(head)
     is_table = format_suffix(path) in DELIMITED_SUFFIXES
@@ -149,6 +151,8 @@ def _text_blocks(path: Path, encoding: str) -> Iterator[Block]:
         raise WordlabError(f"{path} has vectors of {usual} numbers, but its first line says {dim}.")
     if not header and not (dim := usual):
         raise WordlabError(f"{path} is not a file of word vectors: its lines are not a word followed by numbers.")
+    if dim > MOST_DIMENSIONS:
+        raise WordlabError(f"{path} has vectors of {dim:,} numbers. The limit is {MOST_DIMENSIONS:,}.")
     while block:
         yield _parse(block, dim, path)
         found += len(block)
