@@ -40,7 +40,8 @@ class Benchmark:
         report(title, rows)
 
     def tests(self) -> None:
-        subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "gpu"], cwd=Path(__file__).parents[1], check=True)
+        if subprocess.call([sys.executable, "-m", "pytest", "-q", "-m", "gpu"], cwd=Path(__file__).parents[1]):
+            sys.exit("Some device tests failed.")
 
     def vectors(self) -> None:
         files = [
@@ -107,5 +108,12 @@ def run(data: Path, scratch: Path, threads: int, options: list[str]) -> None:
     parser.add_argument("--set", nargs="+", default=[], help="overrides for every run, such as trainer.max_steps=3")
     arguments = parser.parse_args(options)
     benchmark = Benchmark(data, scratch, arguments.device, arguments.set)
+    failed = []
     for part in arguments.parts:
-        getattr(benchmark, part)()
+        try:
+            getattr(benchmark, part)()
+        except SystemExit as failure:  # the other parts can still be measured
+            print(failure, file=sys.stderr)
+            failed.append(part)
+    if failed:
+        sys.exit(f"Failed: {', '.join(failed)}")

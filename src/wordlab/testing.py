@@ -69,10 +69,11 @@ class _Seen:
     model: Any = None
     data: Any = None
     first: dict[str, Tensor] = field(default_factory=dict)
-    gradients: dict[str, bool] = field(default_factory=dict)
+    gradients: dict[str, Tensor] = field(default_factory=dict)
 
     def note(self, name: str, gradient: Tensor) -> None:
-        self.gradients[name] = self.gradients.get(name) or bool(gradient.to_dense().any())
+        # No answer is read here, since a step that waited for a GPU could not be captured.
+        self.gradients[name] = gradient.to_dense().any() | self.gradients.get(name, False)
 
 
 @contextmanager

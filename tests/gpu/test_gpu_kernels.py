@@ -36,12 +36,16 @@ def make(name, vocab=VOCAB, **settings):
     model = lookup("model", name)(vocab, **settings)
     for weights in model.parameters():
         torch.nn.init.normal_(weights, std=max(weights.shape[1], 16) ** -0.25)  # scores of about 1
-    return model, deepcopy(model).to("cuda").kernel().for_gpu()
+    kernel = deepcopy(model).to("cuda").kernel().for_gpu()
+    kernel.batches(stream_of([0, 1]), None)
+    return model, kernel
 
 
 def loss_of_tile(model, tiles, tile):
     """The model's loss on one tile's windows, averaged over every way to take its negatives in turn."""
-    tokens, lines, radii = (tensor[: int(tiles.length)].cpu().numpy() for tensor in tiles[:3])
+    tokens, lines, radii = (
+        tensor[: int(tiles.length)].cpu().numpy() for tensor in (tiles.tokens, tiles.lines, tiles.radii)
+    )
     radii = radii * (np.arange(len(radii)) // 16 == tile)
     breaks = np.flatnonzero(np.diff(lines)) + 1
     tokens, radii = np.insert(tokens, breaks, LINE_END), np.insert(radii, breaks, 0)
@@ -75,7 +79,7 @@ def test_word2vec_matches_autograd(name, settings, close):
     tiles = kernel.draw(torch.tensor(text, device="cuda"), seed=1)
     reported = kernel.train_tiles(tiles, RATE)
 
-    rates = kernel.limits.cpu().clamp(max=RATE)
+    rates = torch.stack([tiles.source_limits, tiles.target_limits]).cpu().clamp(max=RATE)
     assert rates.max() == RATE
     for tile in range(3):
         loss, predictions = loss_of_tile(model, tiles, tile)
@@ -105,7 +109,9 @@ def test_the_device_draws_each_choice_with_its_chance():
     kernel.prepare()
     line, repeats = [*range(12), -2, LINE_END], 20_000
     tiles = kernel.draw(torch.tensor(line * repeats, dtype=torch.int32, device="cuda"), seed=0)
-    tokens, lines, radii = (tensor[: int(tiles.length)].cpu().numpy() for tensor in tiles[:3])
+    tokens, lines, radii = (
+        tensor[: int(tiles.length)].cpu().numpy() for tensor in (tiles.tokens, tiles.lines, tiles.radii)
+    )
     ratio = 0.01 * VOCAB.counts.sum() / VOCAB.counts
     np.testing.assert_allclose(np.bincount(tokens) / repeats, np.minimum(1, np.sqrt(ratio) + ratio), atol=0.012)
     assert ((np.diff(tokens) <= 0) == (np.diff(lines) == 1)).all()  # the last word is always kept
@@ -115,8 +121,9 @@ def test_the_device_draws_each_choice_with_its_chance():
 
 
 def test_a_corpus_larger_than_the_memory_streams_to_the_same_result(close, monkeypatch):
+    """Four pieces of 124 bytes, and the empty one that compiles the kernel."""
     results = []
-    for free, kept in ((2**30, 4), (1200, 2)):
+    for free, kept in ((2**30, 5), (1200, 3)):
         monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device, free=free: (free, free))
         _, kernel = make("skipgram", dim=8, subsample=0)
         batches = kernel.batches(stream_of(np.arange(120) % 13), 30)
@@ -128,16 +135,44 @@ def test_a_corpus_larger_than_the_memory_streams_to_the_same_result(close, monke
     close(*results)
 
 
-@pytest.mark.parametrize("name", ["skipgram", "cbow"])
-def test_the_changes_in_flight_are_bounded_on_the_worst_corpus(name):
-    """Three words, no subsampling and a wide window: one tile alone would overshoot without the bound."""
-    vocab = Vocabulary(["a", "b", "c"], [700, 200, 100])
-    model = lookup("model", name)(vocab, dim=8, subsample=0, window=8, negatives=20).to("cuda")
-    kernel = model.kernel().for_gpu()
+@pytest.mark.parametrize("programs", [1, 4, 8])
+def test_a_word_that_fills_a_step_moves_no_further_for_more_tiles_in_flight(programs):
+    """The vocabulary calls it rare. At the start its output row is 0, so each pair pulls that by half an input row."""
+    model, kernel = make("skipgram", dim=8, subsample=0, window=1)
     kernel.prepare()
-    text = np.random.default_rng(0).choice(3, 500, p=[0.7, 0.2, 0.1]).astype(np.int32)
-    kernel.train_tiles(kernel.draw(torch.tensor(text, device="cuda"), seed=0), 0.1)
-    assert all(0 < weights.abs().max() < 3 for weights in model.parameters())
+    kernel.capacity, output = programs, kernel.model.objective.output.weight.data.zero_()
+    kernel.model.embedding.weight.data.fill_(1e-3)
+    tiles = kernel.draw(torch.full((16 * programs,), 11, dtype=torch.int32, device="cuda"), seed=0)
+    tiles.source_limits.zero_()  # so that the order of the tiles makes no difference
+    kernel.train_tiles(tiles, 0.05)
+    pairs, noise = 2 * (16 * programs - 1), model.sampler.noise_shares[11]
+    rate = min(0.05, 4 / (programs * 32 * (1 + 5 * noise)))
+    assert output[11, 0].item() == pytest.approx(rate * pairs * 0.5e-3, rel=1e-2)
+
+
+def test_fewer_tiles_fly_when_the_rate_is_high_or_a_word_is_frequent():
+    def programs(counts, rate):
+        _, kernel = make("skipgram", Vocabulary([f"w{n}" for n in range(len(counts))], counts), dim=1, subsample=0)
+        kernel.prepare()
+        kernel.capacity = 264
+        return kernel.programs(rate)
+
+    # A word with half the text is an input in 16 * 6 * 0.5 * (1 + 5) = 288 decisions of a tile.
+    assert programs([1000] + [1] * 1000, 0.025) == int(16 * 4 / (0.025 * 288))
+    assert (programs([1000] + [1] * 1000, 1), programs([1] * 1000, 0.025)) == (1, 264)
+
+
+def test_a_step_has_its_own_seed_keeps_its_pieces_apart_and_notices_divergence():
+    def step(pieces, scale=1.0):
+        _, kernel = make("skipgram", dim=8, subsample=0)
+        kernel.batches(stream_of(np.arange(40) % 12), None)
+        kernel.prepare()
+        kernel.model.embedding.weight.data.mul_(scale)
+        return kernel.step(np.array(pieces), 0.0, threads=1)[0].item()
+
+    assert step([[0, 40, 1]]) == step([[0, 40, 1]]) != step([[0, 40, 2]])
+    assert step([[0, 1, 1], [1, 2, 1]]) == 0 < step([[0, 2, 1]])
+    assert step([[0, 40, 1]], scale=100) == np.inf
 
 
 @pytest.mark.parametrize(("dim", "form", "start"), [(130, "paper", 1), (15, "paper", 0.1), (20, "textbook", 0)])
@@ -149,11 +184,12 @@ def test_glove_takes_the_steps_of_adagrad(dim, form, start, close):
     plain, fused = (
         torch.optim.Adagrad(each.parameters(), 0.2, initial_accumulator_value=start) for each in (model, kernel.model)
     )
-    (step,), (batch,) = kernel.batches(text, 1000), [kernel.cells.plan(1000, np.random.default_rng(0))]
+    (step,) = kernel.batches(text, 1000)
     kernel.prepare(fused)
+    assert kernel.programs == 1  # with one cell in a row, 8 may be in flight
     for _ in range(2):
         plain.zero_grad()
-        losses = torch.cat([model.loss(kernel.cells.batch(stretch)) for stretch in batch])
+        losses = torch.cat([model.loss(kernel.cells.batch(stretch)) for stretch in step])
         losses.sum().backward()
         plain.step()
         close(kernel.step(step, 0.2, threads=1)[0], losses.mean().detach())

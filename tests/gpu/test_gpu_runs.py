@@ -78,9 +78,9 @@ def test_a_model_trains_without_waiting_and_scores_the_same_on_the_cpu(name, mon
     assert_same_scores(wordlab.evaluate(run), run)
 
 
-@pytest.mark.parametrize("name", ["birnn", "mlp", "pointer_sentinel", "seq2seq"])
+@pytest.mark.parametrize("name", ["birnn", "window", "mlp", "pointer_sentinel", "seq2seq"])
 def test_a_model_from_the_cpu_scores_the_same_on_the_gpu_and_trains_on(name):
-    run = wordlab.train(["logger=none", *short(name)])
+    run = wordlab.train(["logger=none", "trainer.deterministic=true", *short(name)])
     on_gpu = wordlab.evaluate(run, ["trainer=gpu"])
     assert_same_scores(on_gpu, run)
     assert train(*short(name), f"init_from={run.folder}").metrics["train/loss"] < run.metrics["train/loss"]

@@ -22,7 +22,14 @@ SMALL = {
 def test_a_registered_model(name, trainer):
     model = lookup("model", name)
     narrow = ["model.hidden=32"] * ("hidden" in settings_of(model))
-    check_model(name, [f"trainer={trainer}", *([] if model.closed_form else SMALL[model.task] + narrow)])
+    check_model(
+        name,
+        [
+            f"trainer={trainer}",
+            f"trainer.deterministic={trainer != 'gpu'}",
+            *([] if model.closed_form else SMALL[model.task] + narrow),
+        ],
+    )
 
 
 @pytest.mark.parametrize("task", TASKS)

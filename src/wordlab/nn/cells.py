@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import partial
 from typing import ClassVar, TypeVar
 
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 
 from wordlab.errors import WordlabError, suggest
 from wordlab.nn.linear import linear
-from wordlab.nn.precision import full_precision, working_dtype
+from wordlab.nn.precision import full_precision, no_tf32, working_dtype
 from wordlab.registry import registered
 
 LARGEST_CARRIED = 20.0
@@ -186,11 +185,9 @@ def _torch_loop(
     run = partial(loop, inputs, start, parameters, True, 1, 0.0, torch.is_grad_enabled(), False, False)
     if not inputs.is_cuda:
         return run()
-    # Left alone, cuDNN would compute scores in TF32, and autocast would turn bfloat16 into float16.
-    cudnn = torch.backends.cudnn
     with (
-        nullcontext() if torch.is_grad_enabled() else cudnn.flags(cudnn.enabled, allow_tf32=False),
-        full_precision(inputs.device),
+        no_tf32(inputs),
+        full_precision(inputs.device),  # or autocast would turn bfloat16 into float16
         warnings.catch_warnings(action="ignore", category=UserWarning),  # that it copies the weights into one block
     ):
         return run()

@@ -1,5 +1,7 @@
 """When 16-bit arithmetic pays, and how layers find out that it is on."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import torch
 
 
@@ -23,3 +25,10 @@ def working_dtype(tensor: torch.Tensor) -> torch.dtype:
 def full_precision(device: torch.device) -> torch.autocast:
     """A context with autocast off, so that scores do not depend on the training precision."""
     return torch.autocast(device.type, enabled=False)
+
+
+def no_tf32(inputs: torch.Tensor) -> AbstractContextManager[object]:
+    """A context for a convolution or a recurrent loop. Outside training, it keeps cuDNN from rounding to TF32."""
+    cudnn = torch.backends.cudnn
+    scoring = inputs.is_cuda and not torch.is_grad_enabled()
+    return cudnn.flags(cudnn.enabled, allow_tf32=False) if scoring else nullcontext()

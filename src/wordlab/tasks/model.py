@@ -2,9 +2,11 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self, get_args
 
+import torch
 from torch import nn
 
 from wordlab.errors import WordlabError
@@ -48,6 +50,11 @@ class Model(nn.Module):
 
     parts: dict[str, Any]
     settings: dict[str, Any]
+
+    @property
+    def device(self) -> torch.device:
+        """Where the model's inputs must be."""
+        return next((tensor.device for tensor in chain(self.parameters(), self.buffers())), torch.device("cpu"))
 
     @classmethod
     def check_settings(cls, settings: Mapping[str, Any]) -> None:

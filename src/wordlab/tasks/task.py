@@ -20,6 +20,9 @@ from wordlab.storage import write_json
 from wordlab.tasks.distributed import RowMerger, from_all, rank, world_size
 from wordlab.tasks.optimization import SCHEDULES, make_optimizer
 
+HOPELESS = 10
+"""A training loss of this many times a guess's counts as divergence."""
+
 
 class Task(LightningModule):
     """Trains and scores the models of one task. A subclass gives `loss`, `score_batch` and `summarise`.
@@ -77,6 +80,10 @@ class Task(LightningModule):
         """The batches of one split, or None if there is no such split."""
         return self.data.batches(split)
 
+    def guessing_loss(self) -> float:
+        """The training loss of a model that guesses. A run that ends an epoch far above it has diverged."""
+        return math.inf
+
     def trainer_options(self) -> dict[str, Any]:
         """The arguments of the Trainer that runs this task."""
         options = dict(self.config["trainer"])
@@ -97,7 +104,7 @@ class Task(LightningModule):
             self.logger.log_table(name, list(columns), [list(row) for row in rows], step=self.steps_trained)
 
     def log_panels(self, panels: Mapping[str, Panel]) -> None:
-        """Puts panels in the report and in W&B. In the report, one replaces a table of its name."""
+        """Puts panels in the report and in W&B."""
         if self.folder:
             add_panels(self.folder, panels)
         if isinstance(self.logger, WandbLogger):
@@ -157,6 +164,9 @@ class Task(LightningModule):
 
     def on_train_epoch_end(self) -> None:
         self._log_training()
+        # Saturated units keep the loss finite, however far the weights have run off.
+        if (loss := self.scores.get("train/loss")) and loss > HOPELESS * self.guessing_loss():
+            raise self.diverged(f"the loss is {loss:.3g}, far above that of guessing")
 
     def _log_training(self) -> None:
         """Logs the steps since the last call together, so that a step never waits for the device."""

@@ -30,11 +30,11 @@ class GloVeGPUKernel(GloVeKernel):
         in_flight = STALE * len(self.cells.counts) // self.cells.words
         capacity = PROGRAMS_PER_PROCESSOR * torch.cuda.get_device_properties(device).multi_processor_count
         self.programs = max(1, min(in_flight // glove_gpu.CELLS.value, capacity))
-        self._train(self.shelf.fetch([(0, 0, 0)], 1), 0.0)
+        self.step(np.zeros((1, 4), np.int64), 0.0, 1)
 
     def step(self, batch: NDArray[np.int64], rate: float, threads: int) -> tuple[Tensor, int]:
         cells = self.shelf.fetch([(band, start, stop) for band, start, stop, _ in batch.tolist()], threads)
-        loss = self._train(cells, rate) / len(cells[0])
+        loss = self._train(cells, rate) / max(len(cells[0]), 1)
         return loss.masked_fill(loss > DIVERGED, math.inf), int(batch[:, 3].sum())
 
     def _read(self, stretch: tuple[int, ...]) -> list[NDArray[Any]]:

@@ -33,6 +33,8 @@ PROGRAMS_PER_PROCESSOR = 2
 class Tiles(NamedTuple):
     """Text with all its random choices made, as `word2vec_gpu.train` describes them."""
 
+    source_limits: Tensor
+    target_limits: Tensor
     tokens: Tensor
     lines: Tensor
     radii: Tensor
@@ -50,9 +52,18 @@ class Word2VecGPUKernel(Word2VecKernel):
         # The two negative ids, for line ends and rare words, index from the end.
         self.keep = torch.tensor(np.append(keep, [0, 0]), dtype=torch.float32, device=device)
         self.noise_bounds = torch.tensor(noise.cumsum()[:-1], device=device)
-        limits = STALE / self._decisions(model.vocab.counts * keep, noise)
-        self.limits, self.lowest_limit = torch.tensor(limits, dtype=torch.float32, device=device), limits.min()
-        self.train_tiles(self.draw(torch.full((TILE,), LINE_END, dtype=torch.int32, device=device), 0), 0.0)
+        # A word's binary decisions in an average tile, as an input row and an output row: so many for its share of
+        # the text, and so many as a negative.
+        pairs = TILE * sum((reach + 1) / 2 for reach in model.reach if reach)
+        outputs = TILE if self.pooling == MEAN else pairs
+        per_share = np.array([[pairs * (1 + model.negatives)], [outputs]])
+        as_noise = np.outer([0, outputs * model.negatives], noise)
+        self.per_share, self.as_noise = (
+            torch.tensor(x, dtype=torch.float32, device=device) for x in (per_share, as_noise)
+        )
+        kept = model.vocab.counts * keep
+        self.lowest_limit = STALE / (per_share * kept / kept.sum() + as_noise).max()
+        self.step(np.zeros((1, 3), np.int64), 0.0, 1)
 
     def step(self, batch: NDArray[np.int64], rate: float, threads: int) -> tuple[Tensor, int]:
         (text,) = self.shelf.fetch([(start, stop) for start, stop, _ in batch.tolist()], threads)
@@ -69,18 +80,23 @@ class Word2VecGPUKernel(Word2VecKernel):
         radii = torch.randint(1, max(self.model.reach) + 1, text.shape, dtype=torch.int32, **chance)
         draws = torch.rand(triton.cdiv(len(text), TILE), SHARED, dtype=torch.float64, **chance)
         negatives = torch.searchsorted(self.noise_bounds, draws, out_int32=True)
-        return Tiles(text[places], lines[places], radii, negatives, kept.sum())
+        # Counted afresh, because a table or another language may make any word frequent for a step.
+        counts = torch.zeros_like(self.as_noise[0]).index_add_(0, text.clamp(min=0), kept.float())
+        limits = STALE / torch.addcmul(self.as_noise, self.per_share, counts / (length := kept.sum()))
+        return Tiles(limits[0], limits[1], text[places], lines[places], radii, negatives, length)
+
+    def programs(self, rate: float) -> int:
+        """How many tiles may be in flight."""
+        safe = MOST_DAMPING * self.lowest_limit / rate if rate else math.inf
+        return max(1, int(min(safe, self.capacity)))
 
     def train_tiles(self, tiles: Tiles, rate: float) -> Tensor:
         """Returns the summed loss of a sample of the tiles, and the predictions and binary decisions in it."""
         model, (left, right) = self.model, self.model.reach
         totals = torch.zeros(3, device=tiles.tokens.device)
-        safe = MOST_DAMPING * self.lowest_limit / rate if rate else math.inf
-        programs = max(1, int(min(safe, self.capacity, len(tiles.negatives))))
-        word2vec_gpu.train[(programs,)](
+        word2vec_gpu.train[(min(self.programs(rate), len(tiles.negatives)),)](
             model.embedding.weight.data,
             model.objective.output.weight.data,
-            *self.limits,
             *tiles,
             totals,
             float(rate),
@@ -94,10 +110,3 @@ class Word2VecGPUKernel(Word2VecKernel):
             num_stages=1,  # rows that were fetched ahead would be staler still
         )
         return totals
-
-    def _decisions(self, kept: NDArray[Any], noise: NDArray[np.float64]) -> NDArray[np.float64]:
-        """(2, words): the binary decisions that each input row and each output row has in an average tile."""
-        share, draws = kept / kept.sum(), self.model.negatives
-        pairs = sum((reach + 1) / 2 for reach in self.model.reach if reach)
-        as_output = (1 if self.pooling == MEAN else pairs) * (share + draws * noise)
-        return TILE * np.stack([pairs * share * (1 + draws), as_output])

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
@@ -26,11 +27,15 @@ class Shelf:
 
     def fetch(self, names: Sequence[tuple[int, ...]], threads: int) -> list[Tensor]:
         """Each of the arrays, joined over the named pieces. The host does not wait for the copies."""
-        missing, fresh = [name for name in names if name not in self.kept], {}
-        with ThreadPoolExecutor(threads) as pool:
-            for name, arrays in zip(missing, pool.map(self.read, missing), strict=True):
-                fresh[name] = [torch.from_numpy(a).pin_memory().to(self.device, non_blocking=True) for a in arrays]
-                self.room -= sum(array.nbytes for array in arrays)
-                if self.room >= 0:
-                    self.kept[name] = fresh[name]
+        fresh: dict[tuple[int, ...], list[Tensor]] = {name: [] for name in names if name not in self.kept}
+        if fresh:
+            with ThreadPoolExecutor(threads) as pool:
+                pieces = list(pool.map(self.read, fresh))
+            for arrays in zip(*pieces, strict=True):
+                joined = torch.from_numpy(np.concatenate(arrays)).pin_memory().to(self.device, non_blocking=True)
+                self.room -= joined.nbytes
+                for tensors, part in zip(fresh.values(), joined.split(list(map(len, arrays))), strict=True):
+                    tensors.append(part)
+            if self.room >= 0:
+                self.kept |= fresh
         return [torch.cat(parts) for parts in zip(*(fresh.get(name) or self.kept[name] for name in names), strict=True)]

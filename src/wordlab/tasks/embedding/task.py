@@ -148,6 +148,8 @@ class Embedding(Task):
         vectors = self.model.word_vectors()
         mark = mark_on_cpu if self.device.type == "cpu" else partial(mark_on, self.device)
         scores, sections = self.tests.score(vectors, split == "valid", mark)
+        if split == "test" and scores.get("analogy_coverage") == 0:
+            log.info("No analogy question has all its words in the vocabulary. Name others with data.analogies=FILE.")
         if split == "test" and sections:
             rows = [[getattr(score, column) for column in COLUMNS] for score in sections]
             self.log_table("analogies", COLUMNS, rows)

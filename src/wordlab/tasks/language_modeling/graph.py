@@ -1,5 +1,6 @@
 """A training step's forward and backward pass as one CUDA graph, in place of hundreds of launches from Python."""
 
+import gc
 import logging
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -69,6 +70,7 @@ class GraphedStep:
                 return
             finally:
                 torch.cuda.synchronize(device)
+            gc.collect()  # A failed run may have left its graph behind, and freeing one during a capture is an error.
             with torch.cuda.graph(graph, stream=stream):
                 self.outputs = self._run(inputs)
         self.graph, self.inputs = graph, _tensors(inputs)

@@ -22,7 +22,6 @@ from wordlab.tasks.language_modeling.streams import Chunk, scoring_batches, trai
 from wordlab.tasks.task import Task
 
 EPOCHS, MOST_EPOCHS, LEAST_STEPS = 5, 100, 500
-HOPELESS = 10  # A training loss of this many times a uniform guess's counts as divergence.
 
 
 @register("language_modeling")
@@ -46,6 +45,9 @@ class LanguageModeling(Task):
     def default_epochs(self) -> int:
         """Five, or more for a text so short that five would be only a few steps."""
         return max(EPOCHS, min(LEAST_STEPS // len(self.batches("train") or ()), MOST_EPOCHS))
+
+    def guessing_loss(self) -> float:
+        return math.log(len(self.model.symbols))
 
     def on_train_start(self) -> None:
         # DDP, accumulation and loss scaling each need a backward pass of their own.
@@ -83,9 +85,6 @@ class LanguageModeling(Task):
         return log_probs[0], batch.targets[0] == self.model.symbols.unknown
 
     def summarise(self, results: list[tuple[Tensor, Tensor]], split: Split) -> dict[str, Any]:
-        # Saturated gates keep the loss finite, however far the weights have run off.
-        if self.scores.get("train/loss", 0) > HOPELESS * math.log(len(self.model.symbols)):
-            raise self.diverged(f"the loss is {self.scores['train/loss']:.3g}, far above that of guessing")
         log_probs, unknown = (torch.cat(parts).cpu() for parts in zip(*results, strict=True))
         if self.folder and log_probs.isnan().any():
             raise self.diverged(f"the model's state overflows on the {split} text")
