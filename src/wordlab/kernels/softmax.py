@@ -25,11 +25,14 @@ def exponentiate(logits: NDArray[Any], bias: NDArray[float32], threads: int) -> 
     """
     threads = min(threads, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     before = numba.get_num_threads()
+    peaks = np.full((threads + 1, logits.shape[1]), -np.inf, float32)
+    totals, recent = np.zeros((threads, logits.shape[1])), np.zeros((threads, logits.shape[1]), float32)
     numba.set_num_threads(threads)
     try:
-        return _exponentiate(logits, bias, threads)
+        _exponentiate(logits, bias, peaks, totals, recent)
     finally:
         numba.set_num_threads(before)
+    return peaks[-1], totals.sum(0).astype(float32)
 
 
 @numba.njit
@@ -58,42 +61,38 @@ def _exp(x: float32) -> float32:
     return series * int32((int32(n) + 127) << 23).view(float32)
 
 
-@numba.njit(fastmath=FAST_MATH, cache=True)
-def _peaks(logits: NDArray[Any], bias: NDArray[float32]) -> NDArray[float32]:
-    peak = np.full(logits.shape[1], -np.inf, float32)
-    for word in range(len(logits)):
-        row, offset = logits[word], bias[word]
-        for token in range(len(row)):
-            logit = _load(row, token) + offset
-            peak[token] = logit if logit > peak[token] else peak[token]
-    return peak
+@numba.njit(fastmath=FAST_MATH)
+def _raise_peak(row: NDArray[Any], offset: float32, peak: NDArray[float32]) -> None:
+    for token in range(len(row)):
+        logit = _load(row, token) + offset
+        peak[token] = logit if logit > peak[token] else peak[token]
 
 
-@numba.njit(fastmath=FAST_MATH, cache=True)
-def _totals(logits: NDArray[Any], bias: NDArray[float32], peak: NDArray[float32]) -> NDArray[np.float64]:
-    total, recent = np.zeros(len(peak)), np.zeros(len(peak), float32)
-    for word in range(len(logits)):
-        row, offset = logits[word], bias[word]
-        for token in range(len(row)):
-            value = _exp(_load(row, token) + offset - peak[token])
-            recent[token] += value
-            _store(row, token, value)
-        if word % FLUSH_EVERY == 0:
-            total += recent
-            recent[:] = 0
-    return total + recent
+@numba.njit(fastmath=FAST_MATH)
+def _add_row(row: NDArray[Any], offset: float32, peak: NDArray[float32], recent: NDArray[float32]) -> None:
+    for token in range(len(row)):
+        value = _exp(_load(row, token) + offset - peak[token])
+        recent[token] += value
+        _store(row, token, value)
 
 
 @numba.njit(parallel=True, cache=True)
-def _exponentiate(logits: NDArray[Any], bias: NDArray[float32], parts: int) -> tuple[NDArray[Any], ...]:
-    words, tokens = logits.shape
+def _exponentiate(
+    logits: NDArray[Any], bias: NDArray[float32], peaks: NDArray[float32], totals: NDArray[Any], recent: NDArray[Any]
+) -> None:
+    """Each thread has a row of the last three. It holds only loops: array expressions would take seconds to compile."""
+    (parts, tokens), words = totals.shape, len(logits)
     size = -(-words // parts)
-    peaks, totals = np.empty((parts, tokens), float32), np.empty((parts, tokens))
     for part in numba.prange(parts):
-        first = part * size
-        peaks[part] = _peaks(logits[first : first + size], bias[first : first + size])
-    peak = _peaks(peaks, np.zeros(parts, float32))
+        for word in range(part * size, min((part + 1) * size, words)):
+            _raise_peak(logits[word], bias[word], peaks[part])
+    for part in range(parts):
+        _raise_peak(peaks[part], float32(0), peaks[parts])
     for part in numba.prange(parts):
-        first = part * size
-        totals[part] = _totals(logits[first : first + size], bias[first : first + size], peak)
-    return peak, totals.sum(axis=0).astype(float32)
+        last = min((part + 1) * size, words) - 1
+        for word in range(part * size, last + 1):
+            _add_row(logits[word], bias[word], peaks[parts], recent[part])
+            if word % FLUSH_EVERY == 0 or word == last:
+                for token in range(tokens):
+                    totals[part, token] += recent[part, token]
+                    recent[part, token] = 0
