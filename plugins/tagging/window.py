@@ -9,6 +9,7 @@ from torch.nn.functional import conv2d
 
 from wordlab.errors import WordlabError
 from wordlab.nn.crf import within
+from wordlab.nn.precision import no_tf32
 from wordlab.registry import register
 from wordlab.settings import NonNegativeInt
 from wordlab.tasks.tagging.model import Tagger
@@ -62,7 +63,8 @@ class WindowTagger(Tagger):
         padded = torch.cat([margin, inputs.where(within(lengths, time)[..., None], self.edge), margin], 1)
         # W x + b for every window x is a convolution, which spares copying each word into each window.
         weight = self.first.weight.view(self.first.out_features, 1, -1, size)
-        z = conv2d(padded[None].movedim(3, 1), weight.movedim(3, 1), self.first.bias)[0].movedim(0, 2)
+        with no_tf32(inputs):
+            z = conv2d(padded[None].movedim(3, 1), weight.movedim(3, 1), self.first.bias)[0].movedim(0, 2)
         return self.output(self.drop(self.activation(z))) if self.output else z
 
     def loss(self, scores: Tensor, tags: Tensor, lengths: Tensor) -> Tensor:

@@ -8,11 +8,13 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import confusion_matrix, f1_score
 
 import wordlab
+from wordlab.data.lengths import unflatten
 from wordlab.errors import WordlabError
 from wordlab.registry import lookup
 from wordlab.text.labels import Labels
 from wordlab.text.ngrams import NgramBag
-from wordlab.text.token_types import number_types
+from wordlab.text.token_types import number_types, tokenize_all
+from wordlab.text.tokenizer import Tokenizer
 from wordlab.text.vocabulary import Vocabulary
 from wordlab.vectors import Vectors
 
@@ -148,6 +150,34 @@ def test_the_bag_equals_one_made_from_strings(order):
 
     products = [[len(a & b & known) / max(len(a) * len(b), 1) ** 0.5 for a in bags] for b in bags]
     np.testing.assert_allclose((matrix @ matrix.T).toarray(), products, atol=1e-6)
+
+
+def test_tokenising_each_piece_once_gives_the_same_tokens():
+    tokenizer = Tokenizer(lowercase=True)
+    texts = ["Anna's cat, the Cat.", "", "\u200b", "猫が 3.14 don’t  e\u0301 é\tcat,", " "]
+    types, numbers, lengths = tokenize_all(texts, tokenizer)
+    assert unflatten(np.array(types, object)[numbers], lengths) == list(map(tokenizer, texts))
+
+
+def test_the_bags_gradient_is_that_of_the_dense_product():
+    model = untrained("linear", "abc", bag=True)
+    encoded = model.features.encode(["w1 w2 w1", "", "w2 w3 other"])
+    table = model.layer.bag_weight
+    ours = torch.autograd.grad(encoded.batch().bag.times(table).square().sum(), table)
+    dense = torch.autograd.grad((torch.from_numpy(encoded.bag.toarray()).double() @ table).square().sum(), table)
+    torch.testing.assert_close(ours, dense)
+
+
+def test_a_bag_too_large_to_train_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("wordlab.tasks.classification.texts.MOST_WEIGHTS", 300)
+    with pytest.raises(WordlabError, match=r"data\.max_vocab=100 or lower, or use model=mlp"):
+        train(tmp_path, "model=linear")
+
+
+def test_a_rate_far_too_high_saves_no_model(tmp_path):
+    with pytest.raises(WordlabError, match="diverged"):
+        train_on_words(tmp_path, np.arange(200) % 3, "model=mlp", "optimizer.lr=1000", "trainer.max_epochs=2")
+    assert not (tmp_path / "run" / "model").exists()
 
 
 def test_a_text_is_the_mean_of_the_words_that_have_a_vector():

@@ -83,7 +83,7 @@ def log_prob(model, source, target):
 def test_a_sentence_alone_or_in_a_batch_gets_the_same_translations(translator):
     texts = [*SOURCES[:3], "The queen.", "old old cat in the the Paris boy"]
     for text, together in zip(texts, translator.n_best(texts, 3), strict=True):
-        (alone,) = translator.n_best(text, 3)
+        alone = translator.n_best(text, 3)
         assert [found.text for found in alone] == [found.text for found in together]
         assert [found.score for found in alone] == pytest.approx([found.score for found in together], abs=1e-4)
 

@@ -64,7 +64,7 @@ class LabelPredictor:
 
     @torch.inference_mode()
     def _classify(self, texts: list[str]) -> list[Prediction]:
-        names, device = self.model.labels.names, next(self.model.parameters()).device
+        names, device = self.model.labels.names, self.model.device
         outputs = self.model.predict(self.model.features.encode(texts).batch(device=device)).cpu().numpy()
         if self.model.head == "regression":
             return list(map(Prediction, outputs.tolist()))

@@ -1,6 +1,7 @@
 """Training and scoring classifiers."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -44,6 +45,9 @@ class Classification(Task):
     def default_epochs(self) -> int:
         """Ten, or for small data as many as make 400 steps, up to 100."""
         return min(max(round(400 * self.data.texts_per_batch() / len(self.data.examples["train"])), 10), 100)
+
+    def guessing_loss(self) -> float:
+        return math.log(max(self.model.outputs, 3))  # Regression's targets have a variance of 1.
 
     def batches(self, split: Split) -> Batches | None:
         if split not in self.data.examples:

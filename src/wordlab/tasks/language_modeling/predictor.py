@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -92,7 +91,7 @@ class LanguagePredictor:
         lines = [self._symbols(self.symbols.vocab.tokenizer(line)) for line in prompt.split("\n")]
         # Each line goes after a line end, and the last is left open.
         opened = np.concatenate([np.append(self.symbols.line_end, line) for line in lines])
-        ids = torch.as_tensor(opened[None], device=self._device)
+        ids = torch.as_tensor(opened[None], device=self.model.device)
         drawn = sample(self.model, ids, length, generator, temperature, top_k, top_p)[0].tolist()
         words = ["\n" if symbol == self.symbols.line_end else self.symbols.names[symbol] for symbol in drawn]
         added = " ".join(["", *words])
@@ -111,10 +110,6 @@ class LanguagePredictor:
     def gradient_flow(self, distance: int = 50) -> list[Flow]:
         """The norm of dh_t/dh_k up to this distance, for each recurrent layer."""
         return gradient_flow(self.model, distance)
-
-    @property
-    def _device(self) -> torch.device:
-        return next(chain(self.model.parameters(), self.model.buffers())).device
 
     def _symbols(self, words: list[str]) -> NDArray[np.int64]:
         return self.symbols.convert(self.symbols.vocab.ids(words)).numpy()
@@ -145,7 +140,7 @@ class LanguagePredictor:
         for rows in batches_by_length(lengths, BATCH_TOKENS):
             places = padded_places(starts[rows], lengths[rows])
             # The padding repeats the line end, so rolling the rows puts one before each first word.
-            targets = torch.as_tensor(symbols[places], device=self._device)
+            targets = torch.as_tensor(symbols[places], device=self.model.device)
             state, chunks = None, []
             for pair in zip(targets.roll(1, 1).split(SCORED_CHUNK, 1), targets.split(SCORED_CHUNK, 1), strict=True):
                 log_probs, state = self.model.score(*pair, state)

@@ -91,7 +91,7 @@ class TagPredictor:
     @torch.inference_mode()
     def _decode(self, sentences: Sequence[Sequence[str]]) -> list[list[str]]:
         encoded = Sentences(sentences, self.model.embedding)
-        device = self.model.allowed.device
+        device = self.model.device
         vectors = self.model.embedding(Tokens(*(table.to(device) for table in encoded.types)))
         classes = np.empty(encoded.lengths.sum(), np.int64)
         for rows in batches_by_length(encoded.lengths, SCORING_TOKENS):

@@ -1,5 +1,6 @@
 """Training and scoring taggers."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,6 +41,9 @@ class Tagging(Task):
         tokens = sum(len(tokens) for tokens, _ in self.data.examples["train"])
         most = min(max(round(500 * self.data.tokens_per_batch() / tokens), 30), 100)
         return min(max(round(self.model.token_budget / tokens), 5), most)
+
+    def guessing_loss(self) -> float:
+        return math.log(max(len(self.model.tags), 3))
 
     def batches(self, split: Split) -> Batches | None:
         if split not in self.data.examples:

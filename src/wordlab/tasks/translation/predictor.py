@@ -64,9 +64,9 @@ class Translator:
     def n_best(
         self, texts: str | Iterable[str], n: int, beam: int | None = None, length_penalty: float | None = None
     ) -> Any:
-        """For each text, a list of up to `n` different translations, best first. The beam is at least `n` wide."""
+        """Like `translate`, with a list of up to `n` different translations, best first. The beam is at least `n`."""
         settings = self._settings(n, beam, length_penalty)
-        return answer_each([texts] if isinstance(texts, str) else texts, lambda some: self._n_best(some, n, *settings))
+        return answer_each(texts, lambda batch: self._n_best(batch, n, *settings))
 
     def _settings(self, n: int, beam: int | None, penalty: float | None) -> tuple[int, float]:
         beam = self.model.beam if beam is None else beam
@@ -97,9 +97,9 @@ class Translator:
         model = self.model
         source = model.source.encode([text])[0][: model.source.longest]
         target = self._search([source], model.beam, model.length_penalty, best_only=True)[0][0].ids
-        with full_precision(self._device):
-            state = model.encode(*pad([source], self._device))
-            weights = model.decode(torch.tensor([[END, *target]], device=self._device), state).attention
+        with full_precision(self.model.device):
+            state = model.encode(*pad([source], self.model.device))
+            weights = model.decode(torch.tensor([[END, *target]], device=self.model.device), state).attention
         if weights is None:
             return None
         return Alignment(
@@ -108,19 +108,15 @@ class Translator:
             weights[0].cpu().numpy(),
         )
 
-    @property
-    def _device(self) -> torch.device:
-        return self.model.output.weight.device
-
     @torch.inference_mode()
     def _search(self, sources: list[list[int]], beam: int, penalty: float, best_only: bool) -> list[list[Hypothesis]]:
         search = partial(beam_search, end=END, beam=beam, length_penalty=penalty, best_only=best_only)
         found: dict[int, list[Hypothesis]] = {}
         sizes, most = np.array([len(ids) + 1 for ids in sources]), SEARCH_LOGITS // (beam * len(self.model.target))
         for numbers in batches_by_length(sizes, SEARCH_TOKENS // beam, most=most):
-            source, lengths = pad([sources[number] for number in numbers], self._device)
+            source, lengths = pad([sources[number] for number in numbers], self.model.device)
             # In 16 bits, rounding would make a translation depend on the other sentences in its batch.
-            with full_precision(self._device):
+            with full_precision(self.model.device):
                 state, limits = self.model.encode(source, lengths), lengths + self.model.target.longest
                 best = search(self._step, state, limits, shared=self.model.shared_state)
             found.update(zip(numbers.tolist(), best, strict=True))

@@ -48,6 +48,9 @@ class TranslationTask(Task):
         tokens = sum(len(target) + 1 for _, target in self.data.ids("train"))
         return min(max(round(6700 / tokens**0.5), 3), 12)
 
+    def guessing_loss(self) -> float:
+        return math.log(len(self.model.target))
+
     def on_train_start(self) -> None:
         left_out = {f"train/pairs_{reason}": count for reason, count in self.data.left_out.items()}
         self.report({"train/pairs": len(self.data.ids("train")), **left_out})
