@@ -128,10 +128,12 @@ def read_short_lines(path: str | Path, encoding: str) -> Iterator[str]:
 def read_blocks(path: str | Path, encoding: str, size: int) -> Iterator[str]:
     """A file's text, `size` characters at a time, with LF for every kind of line end."""
     with _open_text(path, encoding, newline=None) as text:
-        line = 1
+        line, last = 1, "\n"
         for block in iter(partial(text.read, size), ""):
             before, nul, _ = block.partition("\0")
             line += before.count("\n")
             if nul:
                 raise not_text(f"{path}, line {line}", text.encoding)
-            yield block.replace("\ufeff", "")
+            # Files joined by cat keep their marks. Within a line the character is text: a word, in WikiText.
+            yield (last + block).replace("\n\ufeff", "\n")[1:]
+            last = block[-1]

@@ -114,7 +114,7 @@ def test_generate_refuses_senseless_options(runs, cli, option):
 
 def test_gradient_flow_is_drawn_for_recurrent_runs_only(runs, cli):
     result = cli("gradient-flow", runs["rnn_lm"], runs["awd_lstm"], "--distance", 5, "--plot", "flow.svg")
-    assert len(result.stdout.splitlines()) == 1 + 2 and "<svg" in Path("flow.svg").read_text()
+    assert len(result.stdout.splitlines()) == 2 + 2 and "<svg" in Path("flow.svg").read_text()
     assert "exists already" in cli("gradient-flow", runs["rnn_lm"], "--plot", "flow.svg").stderr
     assert "ngram has none" in cli("gradient-flow", runs["ngram"]).stderr
 
