@@ -1,9 +1,8 @@
-"""The classifiers beside fastText on TREC and SST-2, and regression on VADER beside least squares."""
+"""The classifiers beside fastText on three data sets, and regression on VADER beside least squares."""
 
 import argparse
 import csv
-import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import numpy as np
 from sklearn.linear_model import LinearRegression
 
 import wordlab
-from benchmarks.measure import measure, report, train
+from benchmarks.measure import measure, report, timed, train
 from benchmarks.peers import peer_python
 from wordlab.text.files import read_lines
 from wordlab.text.tokenizer import Tokenizer
@@ -38,6 +37,9 @@ def run(data: Path, scratch: Path, threads: int, options: list[str]) -> None:
     for name, (encoding, files) in SETS.items():
         splits = {split: read_examples(data / file, encoding) for split, file in files.items()}
         report(name, compare_with_fasttext(splits, scratch / name, threads))
+    examples = first_words(data / "tatoeba" / "eng-fra.tsv.xz")
+    splits = {"train": examples[10_000:], "test": examples[:10_000]}
+    report(f"Tatoeba, {len(splits['train']):,} texts", compare_with_fasttext(splits, scratch / "Tatoeba", threads))
     if vectors:
         report("VADER", compare_with_least_squares(data / "vader" / "vader_lexicon.txt", vectors, scratch / "VADER"))
 
@@ -46,6 +48,15 @@ def read_examples(path: Path, encoding: str) -> list[tuple[str, str]]:
     """Lines of a label and a text. TREC's `NUM:dist` gives the coarse class `NUM`."""
     rows = (line.split(" ", 1) for line in read_lines(path, encoding))
     return [(text, label.split(":")[0]) for label, text in rows]
+
+
+def first_words(pairs: Path) -> list[tuple[str, str]]:
+    """Tatoeba's English sentences whose French begins with one of the 20 commonest first words, which is the label."""
+    rows = (line.split("\t") for line in read_lines(pairs))
+    labels = {english: french.split()[0].lower() for english, french, *_ in rows}
+    common = dict(Counter(labels.values()).most_common(20))
+    examples = [example for example in labels.items() if example[1] in common]
+    return [examples[at] for at in np.random.default_rng(0).permutation(len(examples))]
 
 
 def write_table(path: Path, examples: Iterable[tuple[str, object]]) -> Path:
@@ -64,16 +75,13 @@ def compare_with_fasttext(
     script = Path(__file__).with_name("fasttext_classifier.py")
     results = {}
     for lr in FASTTEXT_RATES:
-        peer = measure([peer_python("fasttext", FASTTEXT), script, folder / "train", folder / "test", threads, lr])
-        results[f"fastText, rate {lr}"] = peer, *map(peer.json.get, ["accuracy", "seconds", "texts_per_second"])
-    texts = [text for text, _ in splits["test"]]
+        command = [peer_python("fasttext", FASTTEXT), script, folder / "train", folder / "test", threads, lr]
+        peer, rate = measure(command), measure([*command, "timed"]).json["texts_per_second"]
+        results[f"fastText, rate {lr}"] = peer, peer.json["accuracy"], peer.json["seconds"], rate
+    texts = [text for split in ("train", "test") for text, _ in splits[split]]
     for model in MODELS:
         ours, metrics = train(folder / model, f"model={model}", *tables)
-        predictor = wordlab.load(folder / model)
-        predictor.classify("warm up")
-        started = time.perf_counter()
-        predictor.classify(texts)
-        rate = len(texts) / (time.perf_counter() - started)
+        rate = len(texts) / timed(wordlab.load(folder / model).classify, texts, tries=5)[1]
         results[model] = ours, metrics["test/accuracy"], metrics["train/seconds"], rate
     return [
         {"System": name, "Accuracy": accuracy, "Training s": seconds, "Whole command s": whole.seconds}

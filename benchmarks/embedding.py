@@ -13,7 +13,7 @@ from typing import Any
 
 import wordlab
 from benchmarks.classification import FASTTEXT
-from benchmarks.measure import WORDLAB, Measured, measure, report, train
+from benchmarks.measure import Measured, measure, report, train
 from benchmarks.peers import peer_python
 from benchmarks.vector_tools import compare_phrases, compare_scoring
 from wordlab.vectors import SenseVectors
@@ -120,24 +120,15 @@ def senses(bench: Bench) -> None:
     report("Senses", [{"Sense": s.name, "Share": s.share, "Near": " ".join(dict(s.neighbors))} for s in found])
 
 
-def queries(bench: Bench) -> None:
-    run, exported = bench.skipgram_run(), bench.scratch / "vectors.txt"
-    commands = {
-        "neighbors": ["neighbors", run, "paris"],
-        "analogy": ["analogy", run, "man", "woman", "king"],
-        "evaluate": ["evaluate", run],
-        "export": ["export", run, exported],
-    }
-    timed = {name: measure([*WORDLAB, *command]) for name, command in commands.items()}
-    rows = [{"Command": name, "Seconds": job.seconds, "Peak MB": round(job.megabytes)} for name, job in timed.items()]
-    report("Queries, whole process", rows)
-    compare_scoring(exported, bench.questions)
+def files(bench: Bench) -> None:
+    wordlab.load(bench.skipgram_run()).export(bench.scratch / "vectors.txt")
+    compare_scoring(bench.scratch / "vectors.txt", bench.questions)
 
 
 PARTS = {
     "skipgram": partial(beside_skipgram, "skipgram", ["model=skipgram"]),
     "cbow": partial(word2vec, "cbow", ["model=cbow"], {"sg": 0, "alpha": 0.05}),
-    "queries": queries,
+    "files": files,
     "glove": glove,
     "svd": partial(beside_skipgram, "svd", ["model=svd"]),
     "best": partial(beside_skipgram, "best_vectors", ["experiment=best_vectors"]),

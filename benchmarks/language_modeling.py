@@ -9,7 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measure import WORDLAB, measure, report, train
+import wordlab
+from benchmarks.measure import WORDLAB, measure, report, timed, train
 
 PLAIN = [sys.executable, Path(__file__).with_name("plain_lm.py")]
 CELLS = ["lstm", "gru", "gru_cho", "elman", "elman_sigmoid", "elman_relu", "irnn"]
@@ -73,16 +74,12 @@ class Benchmark:
         report("Scoring the test file with the LSTM", rows)
 
     def ngram(self) -> None:
-        import wordlab
-
         folder = self.scratch / "ngram"
         whole, metrics = train(folder, "model=ngram", *self.files(valid="valid", test="test"))
         wordlab.evaluate(folder, [f"data.test={self.scratch / 'short'}"])  # Pays for the imports.
-        started = time.perf_counter()
-        wordlab.evaluate(folder)
         seconds = {
             "counting": metrics["train/seconds"],
-            "wordlab.evaluate, loading included": time.perf_counter() - started,
+            "wordlab.evaluate, loading included": timed(wordlab.evaluate, folder)[1],
             "wordlab score, whole process": measure([*WORDLAB, "score", folder, self.scratch / "test"]).seconds,
             "wordlab train, whole process": whole.seconds,
         }
@@ -120,8 +117,6 @@ class Benchmark:
 
     def overfitting(self) -> None:
         """A plain LSTM and an AWD-LSTM of the same size, each stopped at its best, on a small corpus."""
-        import wordlab
-
         runs = {
             "rnn_lm": ["model=rnn_lm"],
             "rnn_lm, as long as awd_lstm": ["model=rnn_lm", "trainer.max_epochs=40", "patience=10"],
@@ -142,10 +137,10 @@ PARTS = ["training", "scoring", "ngram", "cells", "overfitting"]
 
 def run(data: Path, scratch: Path, threads: int, options: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks language_modeling", description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--steps", type=int, default=250, help="training steps of 700 tokens; an epoch has 2,984")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args(options)
     benchmark = Benchmark(data, scratch, arguments.steps, arguments.seed)
-    for part in arguments.parts:
+    for part in arguments.only:
         getattr(benchmark, part)()

@@ -1,12 +1,14 @@
-"""Timing whole processes, and printing the results."""
+"""Timing whole processes and calls, and printing the results."""
 
+import gc
 import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +24,7 @@ class Measured(NamedTuple):
     seconds: float
     megabytes: float  # the peak resident memory of the process and its children together
     output: str
+    processor_seconds: float
 
     @property
     def json(self) -> Any:
@@ -35,19 +38,44 @@ def measure(command: Sequence[object], stdin: Path | None = None) -> Measured:
         tempfile.TemporaryFile() as output,
         tempfile.TemporaryFile() as errors,
         Path(stdin or os.devnull).open() as source,
+        ThreadPoolExecutor(1) as watcher,
     ):
-        started, peak = time.perf_counter(), 0
-        process = psutil.Popen([str(part) for part in command], stdin=source, stdout=output, stderr=errors)
-        while process.poll() is None:
-            with suppress(psutil.Error, subprocess.TimeoutExpired):
-                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(True)]))
-                process.wait(0.1)
+        started = time.perf_counter()
+        process = subprocess.Popen([str(part) for part in command], stdin=source, stdout=output, stderr=errors)
+        peak = watcher.submit(_peak_memory, process.pid)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         output.seek(0)
         errors.seek(0)
-        if process.wait():
+        if process.returncode:
             sys.exit(f"{command} failed:\n{errors.read().decode()}")
-        return Measured(seconds, peak / 1e6, output.read().decode())
+        return Measured(seconds, peak.result() / 1e6, output.read().decode(), usage.ru_utime + usage.ru_stime)
+
+
+def _peak_memory(pid: int) -> int:
+    """Samples a process until it ends. Looking for its children is slow, so that is done less often."""
+    peak = 0
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        while True:
+            family = [process, *process.children(recursive=True)]
+            for _ in range(20):
+                time.sleep(0.02)
+                with suppress(psutil.Error):
+                    peak = max(peak, sum(each.memory_info().rss for each in family))
+    return peak
+
+
+def timed(work: Callable[..., Any], *arguments: Any, tries: int = 1) -> tuple[Any, float]:
+    """A call's result, and the seconds of its fastest try."""
+    gc.collect()  # so that no call pays for walking what the imports and the calls before it left behind
+    gc.freeze()
+    seconds = []
+    for _ in range(tries):
+        started = time.perf_counter()
+        result = work(*arguments)
+        seconds.append(time.perf_counter() - started)
+    return result, min(seconds)
 
 
 def train(folder: Path, *overrides: str) -> tuple[Measured, dict[str, Any]]:

@@ -2,8 +2,7 @@
 
 import argparse
 import json
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 
 import wordlab
 from benchmarks.crfsuite_tagger import CRFsuite
-from benchmarks.measure import WORDLAB, measure, report, train
+from benchmarks.measure import WORDLAB, measure, report, timed, train
 from benchmarks.peers import peer_python
 from wordlab.metrics.spans import count_spans
 from wordlab.text.tagged import read_tagged
@@ -73,8 +72,8 @@ def compare_speed(files: list[Path], vectors: Path, folder: Path) -> list[Row]:
         common = [f"data.train={files[0]}", "data.holdout=0", f"model.vectors={vectors}"]
         _, metrics = train(run, *common, *settings)
         command = measure([*WORDLAB, "tag", run, folder / "test.txt", "--pretokenized"])
-        timed = best_of_three(wordlab.load(run).tag_tokens, sentences)
-        return row(system, *timed, metrics["train/tokens_per_second"]) | {"wordlab tag, s": command.seconds}
+        tagged = timed(wordlab.load(run).tag_tokens, sentences, tries=3)
+        return row(system, *tagged, metrics["train/tokens_per_second"]) | {"wordlab tag, s": command.seconds}
 
     flair = run_flair(learned, sentences, vectors, folder)
     same_size = (
@@ -84,7 +83,7 @@ def compare_speed(files: list[Path], vectors: Path, folder: Path) -> list[Row]:
     return [
         row("Flair", flair["tags"], flair["tagging"], learned_tokens / flair["training"]),
         ours("birnn of Flair's size", *same_size.format(**SAME_SIZE).split()),
-        row("CRFsuite", *best_of_three(CRFsuite(learned, folder / "crfsuite").tag_tokens, sentences)),
+        row("CRFsuite", *timed(CRFsuite(learned, folder / "crfsuite").tag_tokens, sentences, tries=3)),
         ours("window", "model=window", "trainer.max_epochs=3"),
     ]
 
@@ -95,15 +94,6 @@ def run_flair(learned: Examples, sentences: list[list[str]], source: Path, folde
     job = {"words": vectors.words, "train": [(tokens, find_spans(tags)) for tokens, tags in learned], "test": sentences}
     (folder / "job.json").write_text(json.dumps(job | SAME_SIZE))
     return measure([peer_python("flair", FLAIR), Path(__file__).with_name("flair_tagger.py"), folder]).json
-
-
-def best_of_three(tag: Callable[..., list[list[str]]], sentences: list[list[str]]) -> tuple[list[list[str]], float]:
-    seconds = []
-    for _ in range(3):
-        started = time.perf_counter()
-        tags = tag(sentences)
-        seconds.append(time.perf_counter() - started)
-    return tags, min(seconds)
 
 
 def f1(test: Examples, predicted: list[list[str]]) -> float:

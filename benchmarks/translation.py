@@ -1,7 +1,6 @@
 """`seq2seq` beside JoeyNMT: training speed, and the speed of beam search, on Multi30k."""
 
 import argparse
-import time
 from itertools import islice
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from sacrebleu import corpus_bleu
 
 import wordlab
 from benchmarks.joeynmt_peer import JoeyNMT
-from benchmarks.measure import WORDLAB, Measured, measure, report, train
+from benchmarks.measure import WORDLAB, Measured, measure, report, timed, train
 from wordlab.nn.memory import keep_freed_memory
 from wordlab.text.files import read_lines
 
@@ -52,9 +51,8 @@ def run(data: Path, scratch: Path, threads: int, options: list[str]) -> None:
     trained, metrics = train(folder, "model=seq2seq", *multi30k_splits(data), *settings)
     translated, long = (measure([*WORDLAB, "translate", folder, file, "--beam", 5]) for file in (source, long_source))
     keep_freed_memory()  # as the command does
-    translator, started = wordlab.load(folder), time.perf_counter()
-    translator.translate(read_lines(source), beam=5)
-    ours = row(trained, metrics["train/tokens_per_second"], translated, time.perf_counter() - started, long)
+    _, search = timed(wordlab.load(folder).translate, list(read_lines(source)), 5)
+    ours = row(trained, metrics["train/tokens_per_second"], translated, search, long)
 
     peer = JoeyNMT(source.parent, folder, scratch / "joeynmt", steps, BATCH_SIZE)
     theirs = row(*peer.train(), *peer.translate(source), peer.translate(long_source)[0])

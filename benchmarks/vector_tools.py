@@ -1,21 +1,10 @@
 """Phrase detection, loading and analogy scoring beside gensim's. Imports and compilation are not timed."""
 
-import gc
 import os
 import shutil
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from benchmarks.measure import report
-
-
-def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    gc.collect()  # so that no job pays for walking what the imports and the jobs before it left behind
-    gc.freeze()
-    started = time.perf_counter()
-    return work(), time.perf_counter() - started
+from benchmarks.measure import report, timed
 
 
 def _row(job: str, theirs: float, ours: float, same: object) -> dict[str, object]:
@@ -39,13 +28,13 @@ def compare_phrases(corpus: Path) -> None:
 
     Corpus(phrases=1).prepare()
     shutil.rmtree(os.environ["WORDLAB_CACHE"])
-    ours, our_finding = _timed(find)
+    ours, our_finding = timed(find)
     shutil.rmtree(os.environ["WORDLAB_CACHE"])
     data = Corpus(train=str(corpus), tokenizer="whitespace", phrases=1)
-    _, our_whole = _timed(data.prepare)
+    _, our_whole = timed(data.prepare)
 
-    theirs, finding = _timed(lambda: Phrases(LineSentence(corpus), min_count=5, threshold=10).freeze())
-    tokens, joining = _timed(lambda: sum(len(theirs[line]) for line in LineSentence(corpus)))
+    theirs, finding = timed(lambda: Phrases(LineSentence(corpus), min_count=5, threshold=10).freeze())
+    tokens, joining = timed(lambda: sum(len(theirs[line]) for line in LineSentence(corpus)))
     differ = {phrase.replace(" ", "_") for phrase in ours} ^ set(theirs.phrasegrams)
     rows = [
         _row("find", finding, our_finding, f"{len(ours):,} phrases, {len(differ)} not shared"),
@@ -62,11 +51,11 @@ def compare_scoring(text_file: Path, questions: Path) -> None:
     from wordlab.metrics.vector_scores import VectorTests
     from wordlab.vectors import Vectors
 
-    theirs, their_loading = _timed(lambda: KeyedVectors.load_word2vec_format(text_file))
-    ours, our_loading = _timed(lambda: Vectors.read(text_file))
+    theirs, their_loading = timed(lambda: KeyedVectors.load_word2vec_format(text_file))
+    ours, our_loading = timed(lambda: Vectors.read(text_file))
     same = theirs.index_to_key == ours.words and np.array_equal(theirs.vectors, ours.matrix)
-    (accuracy, _), their_scoring = _timed(lambda: theirs.evaluate_word_analogies(questions, restrict_vocab=30_000))
-    (scores, _), our_scoring = _timed(lambda: VectorTests({"analogies": str(questions)}).score(ours))
+    (accuracy, _), their_scoring = timed(lambda: theirs.evaluate_word_analogies(questions, restrict_vocab=30_000))
+    (scores, _), our_scoring = timed(lambda: VectorTests({"analogies": str(questions)}).score(ours))
     rows = [
         _row(f"load {text_file.stat().st_size / 1e6:.0f} MB", their_loading, our_loading, "same" if same else "differ"),
         _row("analogies", their_scoring, our_scoring, f"{accuracy:.6f} and {scores['analogy_accuracy']:.6f}"),

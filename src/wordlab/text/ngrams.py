@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ _ROWS = 1 << _ROW_BITS
 _ODD, _EDGE = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD1B54A32D192ED03)
 
 
-def _scrambled(keys: Keys) -> Keys:
+def _scrambled(keys: NDArray[Any]) -> NDArray[Any]:
     """SplitMix64's last step, in which every bit of the result depends on every bit given."""
     keys = (keys ^ keys >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     keys = (keys ^ keys >> 27) * np.uint64(0x94D049BB133111EB)
