@@ -62,7 +62,7 @@ def loss_of_tile(model, tiles, tile):
     ("name", "settings"),
     [
         ("skipgram", {"dim": 100}),
-        ("skipgram", {"dim": 3, "window": 9, "negatives": 70}),
+        ("skipgram", {"dim": 3, "window": 9, "negatives": 23}),
         ("skipgram", {"dim": 130, "window": 1, "negatives": 1, "side": "left"}),
         ("cbow", {"dim": 300}),
         ("cbow", {"dim": 9, "context": "sum", "side": "left"}),

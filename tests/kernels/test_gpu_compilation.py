@@ -25,7 +25,7 @@ torch.cuda.get_device_properties = lambda device: Mock(multi_processor_count=132
 torch.Tensor.pin_memory = lambda tensor: tensor
 
 vocab = Vocabulary(["a", "b"], [1, 1])
-for name, settings in [("skipgram", {"dim": 300, "window": 24}), ("cbow", {}), ("glove", {})]:
+for name, settings in [("skipgram", {"dim": 300, "window": 24, "negatives": 32}), ("cbow", {}), ("glove", {})]:
     model = lookup("model", name)(vocab, **settings)
     kernel = model.kernel().for_gpu()
     kernel.batches(TokenStream([np.arange(2, dtype=np.int32)], vocab.words, vocab), None)

@@ -25,8 +25,8 @@ LEAST_STEPS = 16
 """Steps in an epoch, so that the learning rate falls smoothly on a small corpus too."""
 DIVERGED = 3 * math.log(2)
 """The loss of one binary decision that is three times as bad as a guess."""
-WIDEST_ON_GPU = 48
-"""The most words in a window that leaves a GPU's tile room in its registers."""
+WIDEST_ON_GPU, MOST_NEGATIVES_ON_GPU = 48, 32
+"""The largest context and the most negatives that a GPU's tile has room for."""
 
 
 def too_high(loss: Any, decisions: Any) -> Any:
@@ -75,7 +75,7 @@ class Word2VecKernel:
     def for_gpu(self) -> "Word2VecKernel | None":
         model = self.model
         plain = type(model.embedding) is nn.Embedding and type(model).windows is Word2Vec.windows
-        if not (plain and model.negatives and sum(model.reach) <= WIDEST_ON_GPU):
+        if not (plain and 0 < model.negatives <= MOST_NEGATIVES_ON_GPU and sum(model.reach) <= WIDEST_ON_GPU):
             return None
         from wordlab.tasks.embedding.fused_gpu import Word2VecGPUKernel
 

@@ -17,8 +17,6 @@ from wordlab.tasks.embedding.shelf import Shelf
 from wordlab.text.vocabulary import LINE_END
 
 TILE = word2vec_gpu.TILE.value
-SHARED = 64
-"""The negatives that a tile's windows share."""
 STALE = 4.0
 """The most that a row's learning rate, times its decisions in all the tiles in flight, may come to.
 
@@ -46,6 +44,7 @@ class Word2VecGPUKernel(Word2VecKernel):
     def prepare(self, optimizer: Optimizer | None = None) -> None:
         model, device = self.model, self.model.embedding.weight.device
         self.shelf = Shelf(lambda span: [np.append(self.tokens[slice(*span)], np.int32(LINE_END))], device)
+        self.shared = 32 if model.negatives <= 5 else 64  # a tile's negatives; fewer cost accuracy, more cost time
         self.generator = torch.Generator(device)
         self.capacity = PROGRAMS_PER_PROCESSOR * torch.cuda.get_device_properties(device).multi_processor_count
         keep, noise = model.sampler.keep_chances, model.sampler.noise_shares
@@ -78,7 +77,7 @@ class Word2VecGPUKernel(Word2VecKernel):
         places = torch.nonzero_static(kept, size=len(text), fill_value=0)[:, 0]
         lines = (text == LINE_END).cumsum(0, dtype=torch.int32)
         radii = torch.randint(1, max(self.model.reach) + 1, text.shape, dtype=torch.int32, **chance)
-        draws = torch.rand(triton.cdiv(len(text), TILE), SHARED, dtype=torch.float64, **chance)
+        draws = torch.rand(triton.cdiv(len(text), TILE), self.shared, dtype=torch.float64, **chance)
         negatives = torch.searchsorted(self.noise_bounds, draws, out_int32=True)
         # Counted afresh, because a table or another language may make any word frequent for a step.
         counts = torch.zeros_like(self.as_noise[0]).index_add_(0, text.clamp(min=0), kept.float())
@@ -104,7 +103,7 @@ class Word2VecGPUKernel(Word2VecKernel):
             LEFT=left,
             RIGHT=right,
             PLACES=triton.next_power_of_2(left + TILE + right),
-            SHARED=SHARED,
+            SHARED=self.shared,
             DRAWS=model.negatives,
             POOLING=self.pooling,
             num_stages=1,  # rows that were fetched ahead would be staler still
