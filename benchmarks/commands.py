@@ -12,6 +12,7 @@ from benchmarks.classification import first_words, write_table
 from benchmarks.measure import WORDLAB, measure, report, timed, train
 from wordlab.registry import registered
 
+ONE_STEP = "trainer.max_steps=1"
 VERBS = {"tagging": "tag", "classification": "classify", "language_modeling": "score", "translation": "translate"}
 WORDS = {"tag": 200_000, "classify": 2_000_000, "score": 50_000, "translate": 10_000}
 """The size of each command's large input."""
@@ -47,7 +48,8 @@ def _training_data(data: Path, scratch: Path) -> dict[str, list[str]]:
 
 
 def _train(model: str, settings: list[str]) -> dict[str, float]:
-    one_step = [] if registered("model")[model].closed_form else ["trainer.max_steps=1"]
+    one_step = [] if registered("model")[model].closed_form else [ONE_STEP]
+    wordlab.train([f"model={model}", *one_step, "logger=none"])  # compiles the kernels
     small, _ = train(Path(f"{model}-small"), f"model={model}", *one_step)
     large, _ = train(Path(model), f"model={model}", *(s for s in settings if one_step or "max_steps" not in s))
     return {
@@ -75,8 +77,8 @@ def _predict(model: str, verb: str, words: list[str]) -> dict[str, float]:
 
 
 def _others(data: Path, sources: dict[str, list[str]]) -> list[dict[str, Any]]:
-    train(Path("vectors"), "trainer.max_steps=1", f"data.train={data / 'wiki' / 'wiki17m.txt.xz'}")
-    train(Path("split"), "model=multi_prototype", "trainer.max_steps=1", *sources["embedding"])
+    train(Path("vectors"), ONE_STEP, f"data.train={data / 'wiki' / 'wiki17m.txt.xz'}")
+    train(Path("split"), "model=multi_prototype", ONE_STEP, *sources["embedding"])
     train(Path("writer"), "model=rnn_lm", *sources["language_modeling"])
     sweep = measure([*WORDLAB, "train", "-m", "model=linear,mlp", "seed=1,2,3", "run_dir=sweep"])
     calls: dict[str, Callable[[], object] | None] = {
@@ -96,6 +98,9 @@ def _others(data: Path, sources: dict[str, list[str]]) -> list[dict[str, Any]]:
         "report sweep": lambda: wordlab.report("sweep"),
     }
     rows = [{"Command": "train -m, six small jobs", "Seconds": sweep.seconds, "MB": round(sweep.megabytes)}]
+    for model in ("skipgram", "rnn_lm"):
+        first = measure(["env", f"NUMBA_CACHE_DIR={model}-kernels", *WORDLAB, "train", f"model={model}", ONE_STEP])
+        rows.append({"Command": f"train {model}, first use", "Seconds": first.seconds, "MB": round(first.megabytes)})
     for command, call in calls.items():
         whole = measure([*WORDLAB, *command.split()])
         rows.append({"Command": command, "Seconds": whole.seconds, "MB": round(whole.megabytes)})

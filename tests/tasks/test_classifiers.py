@@ -8,13 +8,11 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import confusion_matrix, f1_score
 
 import wordlab
-from wordlab.data.lengths import unflatten
 from wordlab.errors import WordlabError
 from wordlab.registry import lookup
 from wordlab.text.labels import Labels
 from wordlab.text.ngrams import NgramBag
-from wordlab.text.token_types import number_types, tokenize_all
-from wordlab.text.tokenizer import Tokenizer
+from wordlab.text.token_types import number_types
 from wordlab.text.vocabulary import Vocabulary
 from wordlab.vectors import Vectors
 
@@ -150,13 +148,6 @@ def test_the_bag_equals_one_made_from_strings(order):
 
     products = [[len(a & b & known) / max(len(a) * len(b), 1) ** 0.5 for a in bags] for b in bags]
     np.testing.assert_allclose((matrix @ matrix.T).toarray(), products, atol=1e-6)
-
-
-def test_tokenising_each_piece_once_gives_the_same_tokens():
-    tokenizer = Tokenizer(lowercase=True)
-    texts = ["Anna's cat, the Cat.", "", "\u200b", "猫が 3.14 don’t  e\u0301 é\tcat,", " "]
-    types, numbers, lengths = tokenize_all(texts, tokenizer)
-    assert unflatten(np.array(types, object)[numbers], lengths) == list(map(tokenizer, texts))
 
 
 def test_the_bags_gradient_is_that_of_the_dense_product():

@@ -17,14 +17,13 @@ from wordlab.storage import cached, read_json, write_json
 from wordlab.text.files import format_suffix
 from wordlab.text.running import running_text
 from wordlab.text.tables import Column
-from wordlab.text.token_types import stretches
+from wordlab.text.token_types import MARK, stretches
 from wordlab.text.tokenizer import Tokenizer
 from wordlab.text.vocabulary import LINE_END
 
 BLOCK = 1 << 22
 """Characters of text that are held in memory at a time."""
 _REMEMBERED = 2_000_000
-_LINE_MARK = "\0"  # no text holds it, and splitting at white space leaves it standing
 
 
 class TokenizedText(NamedTuple):
@@ -84,7 +83,7 @@ class _Numbering(dict[bytes, int]):
 
     def _forget(self) -> None:
         self.clear()
-        self[_LINE_MARK.encode()] = 1
+        self[MARK.encode()] = 1
         self.ids, self.ends = array("i", [LINE_END]), array("i", [0, 1])
 
     def __missing__(self, piece: bytes) -> int:
@@ -108,7 +107,7 @@ def _split(text: str) -> tuple[list[bytes], NDArray[np.int32]]:
     import pyarrow.compute as pc
 
     # Buffers go in and out because pa.array() and to_numpy() would import pandas.
-    data = text.replace("\n", f" {_LINE_MARK} ").encode(errors="replace")
+    data = text.replace("\n", f" {MARK} ").encode(errors="replace")
     bounds = pa.py_buffer(np.array([0, len(data)], np.int32))
     whole = pa.StringArray.from_buffers(1, bounds, pa.py_buffer(data))
     encoded = pc.ascii_split_whitespace(whole).values.dictionary_encode()

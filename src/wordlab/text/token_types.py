@@ -1,14 +1,18 @@
 """Texts as numbers into the list of their different tokens, so that each token is looked at only once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wordlab.text.batching import in_batches
 from wordlab.text.tokenizer import Tokenizer
+
+MARK = "\0"
+"""Closes a text among others. No text file holds it, and it stands as a token of its own."""
 
 
 class NumberedTexts(NamedTuple):
@@ -22,23 +26,34 @@ class NumberedTexts(NamedTuple):
         return np.arange(len(self.lengths)).repeat(self.lengths)
 
 
-def number_types(texts: Iterable[Sequence[str]]) -> NumberedTexts:
+def number_types(texts: Sequence[Sequence[str]]) -> NumberedTexts:
     """Numbers texts that are lists of tokens."""
-    types: defaultdict[str, int] = defaultdict(count().__next__)
-    lengths: list[int] = []
-    # Each list is dropped as soon as it has been read.
-    tokens = chain.from_iterable(lengths.append(len(text)) or text for text in texts)  # type: ignore[func-returns-value]
-    numbers = np.fromiter(map(types.__getitem__, tokens), np.int64)
-    return NumberedTexts(list(types), numbers, np.array(lengths, np.int64))
+    return NumberedTexts(*_number(chain.from_iterable(texts)), np.fromiter(map(len, texts), np.int64, len(texts)))
 
 
 def tokenize_all(texts: Iterable[str], tokenizer: Tokenizer) -> NumberedTexts:
-    """Like `number_types(map(tokenizer, texts))`, but each different piece between spaces is tokenised once."""
-    pieces = number_types(map(str.split, texts))
-    types, numbers, sizes = number_types(map(tokenizer, pieces.types))
+    """The tokens that `tokenizer` finds in each text. Each different piece between spaces is tokenised once."""
+    groups = list(in_batches(texts))
+    if tokenizer.phrases or any(MARK in "".join(group) for group in groups):
+        return number_types(list(map(tokenizer, chain.from_iterable(groups))))
+    pieces = _split_together(groups, str.split)
+    types, numbers, sizes = _split_together([pieces.types], tokenizer)
     starts, sizes = (sizes.cumsum() - sizes)[pieces.numbers], sizes[pieces.numbers]
     lengths = np.bincount(pieces.rows, sizes, len(pieces.lengths)).astype(np.int64)
     return NumberedTexts(types, stretches(numbers, starts, sizes), lengths)
+
+
+def _split_together(groups: list[list[str]], split: Callable[[str], list[str]]) -> NumberedTexts:
+    """A call for each text would cost more than the splitting, so there is one for each group, with marks between."""
+    tokens = chain.from_iterable(split(f" {MARK} ".join([*group, ""])) for group in groups)
+    types, numbers = _number(chain([MARK], tokens))
+    return NumberedTexts(types[1:], numbers[numbers > 0] - 1, np.diff(np.flatnonzero(numbers == 0)) - 1)
+
+
+def _number(tokens: Iterable[str]) -> tuple[list[str], NDArray[np.int64]]:
+    types: defaultdict[str, int] = defaultdict(count().__next__)
+    numbers = np.fromiter(map(types.__getitem__, tokens), np.int64)
+    return list(types), numbers
 
 
 def stretches(values: NDArray[Any], starts: NDArray[Any], sizes: NDArray[Any]) -> NDArray[Any]:
