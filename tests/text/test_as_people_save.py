@@ -173,6 +173,39 @@ def test_a_cell_that_says_text_is_not_taken_for_a_header():
             corpus(Path(name))
 
 
+def test_a_corpus_in_a_text_file_is_a_table_if_it_has_the_column_that_is_asked_for():
+    Path("sheet.txt").write_text("id\tBody\n1\tHello\n2\tBye\n", "utf-16")
+    assert corpus(Path("sheet.txt"), "body") == [["Hello"], ["Bye"]]
+    assert corpus(Path("sheet.txt"), 2)[1:] == [["Hello"], ["Bye"]]
+    Path("plain.txt").write_text("Hello, you\n")
+    assert corpus(Path("plain.txt"), "body") == [["Hello, you"]]
+
+
+def test_a_word_list_keeps_the_word_that_names_it():
+    Path("words.csv").write_text("text\nbook\ntext\n")
+    assert corpus(Path("words.csv")) == [["book"], ["text"]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "pos,word1,word2,raters,score\nN,cat,dog,13,1.5\nV,go,run,16,2\n",
+        "t\tcat\tdog\t1.5\nt\tgo\trun\t2\n",
+        "0,1,2\ncat,dog,1.5\ngo,run,2\n",
+        '"w1" "w2" "score"\n"cat" "dog" 1.5\n"go" "run" 2\n',
+    ],
+)
+def test_rated_pairs_are_found_among_other_columns(text):
+    Path("pairs.txt").write_text(text)
+    assert TABLES["ratings"][0](Path("pairs.txt")) == [["cat", "dog", 1.5], ["go", "run", 2]]
+
+
+def test_a_rating_is_not_cut_at_a_decimal_comma():
+    Path("pairs.csv").write_text("word1,word2,score\ncat,dog,1,5\ngo,run,2,25\n")
+    with pytest.raises(WordlabError, match=r"line 2: is the rating 1 or 1\.5"):
+        read_ratings(Path("pairs.csv"))
+
+
 def test_analogies_keep_their_sections_in_a_spreadsheet():
     Path("q.csv").write_text("Capitals\n: world;;;\nOslo;Norway;San Juan;Puerto Rico\n;;;\n: gram1;;;\nx;xs;y;ys\n")
     assert read_questions("q.csv") == {

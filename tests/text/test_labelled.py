@@ -17,6 +17,7 @@ FILES = {
     "label first.tsv": "".join(f"{label}\t{text}\n" for text, label in EXPECTED),
     "joined files.tsv": "text\tlabel\n" + TSV.replace("\n007", "\ntext\tlabel\n007"),
     "one usual name.tsv": "review\tverdict\n" + TSV,
+    "pandas with no names.tsv": "0\t1\n" + TSV,
     "stray return.tsv": TSV.replace(", ", ",\r"),
     "fasttext.txt": "__label__pos good, really\n__label__neg NA\n\n007 __label__pos\n__label__neg\tnull\n",
     "array.json": json.dumps([{"text": text, "label": label} for text, label in EXPECTED], indent=2),
@@ -58,7 +59,11 @@ def test_a_first_row_is_never_lost_to_a_guess(read):
     with pytest.raises(WordlabError, match=r"data.label='pos'; if not, set data.label=2"):
         read("a.tsv", rows)
     assert len(read("a.tsv", rows, label=2)) == 4
-    assert read("a.tsv", "opinion\tverdict\n" + TSV * 6) == EXPECTED * 6
+    for first, columns in [("meh\tneutral", {}), ("What did you think of it?\tVerdict", {"text": 1, "label": 2})]:
+        with pytest.raises(WordlabError, match=r"line 1 may be a header .* put a header above it"):
+            read("a.tsv", f"{first}\n{TSV * 6}", **columns)
+    assert read("a.tsv", "Avis\tÉtiquette\n" + TSV * 6, label="étiquette") == EXPECTED * 6
+    assert read("a.csv", "What did you think of it?,Stars\nfine,4\ndull,1\n") == [("fine", "4"), ("dull", "1")]
     assert read("a.tsv", "a\tthis one is long enough\nb\tso is it\n")[0] == ("this one is long enough", "a")
 
 
@@ -104,6 +109,9 @@ def test_columns_by_name_or_number(read):
         ("a.csv", "text,label\nso, so,a\n", "line 2: expected 2 columns, found 3"),
         ("a.json", '[\n{"text": "x", "label": "a"},\n{"text": ', "line 3: expected a whole JSON object"),
         ("a.jsonl", '{"text": "x", "label": "a"}\n{"label": "b"}', "record 2 has no 'text'"),
+        ("a.csv", "id,text\n1,fine\n2,dull\n", r"set data\.label"),
+        ("a.csv", "text,sentiment,category\nfine,pos,film\n", r"may be 2 \('sentiment'\) or 3 \('category'\)"),
+        ("a.csv", "__label__a,fine film\n", "line 1: a space or a tab must follow"),
         ("a.txt", "just\nwords\n", "one column"),
     ],
 )

@@ -60,6 +60,25 @@ def test_a_short_first_pair_is_no_header(read, pair):
     assert read({"a.tsv": "\t".join(pair) + "\n" + TSV}) == [pair, *PAIRS]
 
 
+def test_sentences_are_not_taken_from_a_column_that_only_sounds_right(read):
+    assert read({"a.csv": "source_lang,target_lang,source_text,target_text\nde,en,Ja,Yes\n"}) == [("Ja", "Yes")]
+    assert read({"a.csv": "en,id\nYes,Ya\n"}) == [("Yes", "Ya")]
+    with pytest.raises(WordlabError, match=r"set data\.text .* 1 \('text'\) or 3 \('source'\)"):
+        read({"a.csv": "text,translation,source\nYes,Oui,web\n"})
+    with pytest.raises(WordlabError, match=r"set data\.label"):
+        read({"a.csv": "id,text\n1,Yes\n"})
+
+
+def test_rows_are_not_lost_to_a_pair_that_reads_like_a_header(read):
+    with pytest.raises(WordlabError, match="line 4, looks like a header, but the rows above it look like data"):
+        read({"a.tsv": TSV + "input\toutput\n"})
+
+
+def test_a_stray_tab_does_not_make_commas_the_separator(read):
+    with pytest.raises(WordlabError, match="line 3: expected 2 columns, found 3"):
+        read({"a.tsv": "a, b\tc\nd, e\tf\ng, h\ti\tj\n"})
+
+
 def test_stray_line_breaks_keep_pairs_aligned(read):
     expected = [["a b c", "x"], ["d", "y z"]]
     for files in [

@@ -32,6 +32,10 @@ LAYOUTS = {
     "a header": "Token\tNER\n" + CLEAN,
     "a title above the header": "Our news set\n\nword\ttag\n" + CLEAN,
     "every cell quoted": re.sub(r"\S+", r'"\g<0>"', CLEAN),
+    "text quoted, as R does": '"sentence"\t"word"\t"tag"\n'
+    + re.sub(r"(\S+)\t(\S+)", lambda row: f'{1 + (row[1] in "Oslo!")}\t"{row[1]}"\t"{row[2]}"', CLEAN),
+    "a column of notes": "word,tag,note\nAnna,B-PER,check\nBerg,I-PER,\nleft,O,\n,,\nOslo,B-LOC,\n!,O,\n",
+    "positions last": re.sub(r"([BI])-(\w+)", r"\2-\1", CLEAN),
     "IOB1": CLEAN.replace("B-", "I-"),
     "BIOES": CLEAN.replace("I-PER", "E-PER").replace("B-LOC", "S-LOC"),
     "underscores and lower case": CLEAN.replace("B-", "b_").replace("I-", "i_").replace("\tO", "\to"),
@@ -57,6 +61,10 @@ def test_a_byte_order_mark_is_not_part_of_a_token(read, encoding):
 def test_hash_signs_can_be_tokens(read, separator):
     text = "#Paris B-LOC\n# O\n\n# O\n#1 O\n\n# B-MISC\nx O\n".replace(" ", separator)
     assert [tokens for tokens, _ in read(text)] == [["#Paris", "#"], ["#", "#1"], ["#", "x"]]
+
+
+def test_a_hash_sign_with_a_plain_tag_of_its_own_is_no_comment(read):
+    assert read("# 7\n# SYM\n1 NUM\n") == [(["#", "1"], ["SYM", "NUM"])]
 
 
 def test_files_saved_from_a_spreadsheet(read):
@@ -118,6 +126,14 @@ def test_ambiguous_columns_need_a_setting(read):
         ("Anna runs\tB-PER O\n", "tagged 'B-PER O'"),
         ("Anna\t1\nruns\t-100\n", "numbers from -100 to 1"),
         ("a\tO\n" * 6000, "no sentence break"),
+        ("#Paris\n" + CLEAN, "line 1: expected 2 columns, found 1"),
+        ("Wort\tKlasse\n" + CLEAN, r"line 1 may be a header .*data\.label='Klasse'"),
+        ("Mot\tNature\n" + "le\tDET\nchat\tNOM\n\n" * 101, r"data\.label='Nature'; if not, set data\.label=2"),
+        ("word\ttag\n1\tAnna\tNE\n2\tleft\tV\n", "line 2: expected 2 columns, found 3"),
+        ('"Anna" "NE"\n"left" "V"\n', """is tagged '"NE"'"""),
+        ("1,Anna,B-PER\n1,left,O\n2,Oslo,B-LOC\n", "no sentence break"),
+        ("Anna\tB\tPER\nleft\tO\t\n", r"set data\.label"),
+        ("".join(f"news\tword{at}\tO\n" for at in range(9)), r"set data\.text"),
         ("Anna\nleft\n", "one column"),
         ("word\ttag\n\tB-PER\n\tO\n", "every token is empty"),
         ('Anna,B-PER\n",O\nleft,O\n",O\n', "line 2: a double quote"),

@@ -140,7 +140,7 @@ def test_scws_scores_follow_their_definitions():
     [
         ("data.similarity=f", "a b 1\nc d 2\ne f\n", "line 3: expected two words and a rating"),
         ("data.similarity=f", "one,two,score\na,b,n/a\nc,d,2\ne,f,3\n", "line 2: expected"),
-        ("data.similarity=f", "a,b,1,1\nc,d,NA,2\ne,f,3,3\n", "line 2: expected"),
+        ("data.similarity=f", "a,b,1,.1\nc,d,NA,.2\ne,f,3,.3\n", "line 2: expected"),
         ("data.similarity=f", "some prose\n", "not a file of ratings"),
         ("data.analogies=f", ": s\na b c\n", "line 2: an analogy question has 4 words"),
         ("data.analogy_method=cosmul", "", "Did you mean 3cosmul"),

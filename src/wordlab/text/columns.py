@@ -5,27 +5,35 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, compress, groupby, islice
 from operator import itemgetter
 from pathlib import Path
+from statistics import mode
 
 from wordlab.errors import WordlabError
-from wordlab.text.delimited import DELIMITED_SUFFIXES, HEAD, HEADER_WITHIN, find_dialect, note_title, split_line
+from wordlab.text.delimited import DELIMITED_SUFFIXES, HEAD, filled, find_dialect, find_header, note_title, split_line
 from wordlab.text.files import format_suffix, read_short_lines
-from wordlab.text.tables import Column, Table, Wanted, names_found
+from wordlab.text.tables import Column, Table, Wanted, fold, header_or_example, names_found
 from wordlab.text.tags import OUTSIDE, marks_spans, split_tag
 
 log = logging.getLogger(__name__)
 
 TOKEN_NAMES = ["tokens", "token", "words", "word", "form", "text"]
-TAG_NAMES = ["ner_tags", "ner", "tags", "tag", "labels", "label", "upos", "pos_tags", "pos"]
+TAG_NAMES = ["ner_tags", "ner", "entity", "tags", "tag", "labels", "label", "upos", "pos_tags", "pos"]
 CONLLU = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 LONGEST_UNBROKEN = 5000
 
 # "# sent_id = 1" is a comment. "#Paris B-LOC" and "# O" are tokens.
 _COMMENT = re.compile(r"#\s*[\w. -]+ =( |$)|# *new(doc|par)\b|# +[^\s]+ +[^\t]*\t")
-# A quote is a token like any other, unless a spreadsheet has quoted every cell, or one that it had reason to.
-_QUOTED = re.compile(r'^"[^\t]+"(\t"[^\t]+")+$|(?<![^\t])"([^"\t,;]*(""|[,;]))+[^"\t,;]*"(?![^\t])')
+# A quote is a token like any other, unless a spreadsheet has put it there.
+_QUOTED = re.compile(
+    r"""(?<![^\t]) (
+        "[^\t]+" \t "[^\t]+"                    # two cells in a row: all text is quoted
+      | " ( [^"\t,;]* (""|[,;]) )+ [^"\t,;]* "  # one cell that had a reason
+    ) (?![^\t])""",
+    re.VERBOSE,
+)
 _SENTENCE_COLUMN = re.compile(r"sent(ence)?[ _]?(#|id|idx|no|num|number)?", re.IGNORECASE)
 _CONLLU_ID = re.compile(r"\d+([-.]\d+)?")
 
@@ -66,15 +74,19 @@ def read_columns(
     wanted = tokens_and_tags(text, label)
     table = _read_rows(path, encoding)
     names = _take_header(table, wanted)
-    _drop_free_comments(table)
+    width = len(names) or _usual_width(table)
+    _drop_free_comments(table, width)
+    _fit_rows(table, width)
     if not table.rows:
         return
     if not names and len(table.rows[0]) == len(CONLLU) and all(map(_CONLLU_ID.fullmatch, table.column(0))):
         # "1-2" and "1.1" are contractions and elided words, which the words' own lines already cover.
         table.keep([row[0].isdigit() for row in table.rows])
         names = CONLLU
-    names = names[: len(table.rows[0])]
-    tokens, tags = map(table.column, _choose_columns(table, names, wanted))
+    columns = _choose_columns(table, names, wanted)
+    tokens, tags = map(table.column, columns)
+    if not names and label is None and _may_be_header(tokens, tags):
+        raise header_or_example(f"{path}, line {table.lines[0]}", tags[0], f"set data.label={columns[1] + 1}")
     start = 0
     for _, members in groupby(_sentence_keys(table, names)):
         end = start + len(list(members))
@@ -88,12 +100,17 @@ def _sentence_keys(table: _Rows, names: list[str]) -> Sequence[object]:
         if _SENTENCE_COLUMN.fullmatch(name):
             filled_down: Iterator[str] = accumulate(table.column(index), lambda above, cell: cell or above)
             return list(filled_down)
-    if len(table.rows) > LONGEST_UNBROKEN and table.sentences[0] == table.sentences[-1]:
+    if table.sentences[0] == table.sentences[-1] and (len(table.rows) > LONGEST_UNBROKEN or _numbers_sentences(table)):
         raise WordlabError(
             f"{table.path} has {len(table.rows):,} tokens and no sentence break. Put a blank line after each "
             "sentence, or name a column of sentence numbers `sentence_id` in a header."
         )
     return table.sentences
+
+
+def _numbers_sentences(table: _Rows) -> bool:
+    """Whether a first column of numbers, beside tokens and tags, repeats them or starts again."""
+    return len(table.rows[0]) > 2 and _is_numbering(table, 0) and 1 < len(set(table.column(0))) < len(table.rows)
 
 
 def _read_rows(path: str | Path, encoding: str) -> _Rows:
@@ -110,7 +127,8 @@ def _read_rows(path: str | Path, encoding: str) -> _Rows:
         if not line or line.startswith("-DOCSTART-"):
             sentence, in_sentence = sentence + 1, False
         elif in_sentence or line[0] != "#" or not _COMMENT.match(line):
-            table.rows.append(tuple(_cells(line)))
+            # Empty cells at the end of a line stay: a column of notes is mostly empty.
+            table.rows.append(tuple(_cells(raw.lstrip(" ") if "\t" in line else line)))
             table.lines.append(number)
             table.sentences.append(sentence)
             in_sentence = line[0] != "#" or in_sentence
@@ -125,43 +143,62 @@ def _cells(line: str) -> list[str]:
     return [cell.strip(" ") for cell in cells] if " " in line else cells
 
 
-def _drop_free_comments(table: _Rows) -> None:
-    """Drops the lines that start with # and do not fit the others, and refuses any other misfit."""
-    plain = [row for row in table.rows if not row[0].startswith("#")] or table.rows
-    widths = list(map(len, plain))
-    width = max(set(widths), key=widths.count, default=0)
-    if width == 1:
-        raise WordlabError(f"{table.path} has one column. Expected a token and its tag on each line.")
-    tags = set(map(itemgetter(-1), plain))
+def _usual_width(table: _Rows) -> int:
+    head = [row for row in table.rows[:HEAD] if not row[0].startswith("#")] or table.rows[:HEAD]
+    return min(mode(map(len, head)), max(map(filled, head))) if head else 0
+
+
+def _drop_free_comments(table: _Rows, width: int) -> None:
+    """Drops lines such as "# a note" and "#id=7" that stand before a sentence and are no token with its tag."""
+    tags = {row[-1] for row in table.rows if row[0] != "#"}
     wanted = [True] * len(table.rows)
     for index, row in enumerate(table.rows):
-        if len(row) == width and (row[0] != "#" or row[-1] in tags):
-            continue
-        leads = index == 0 or table.sentences[index - 1] != table.sentences[index] or not wanted[index - 1]
-        if leads and row[0].startswith("#") and (len(row) != width or not _is_tag(row[-1])):
-            wanted[index] = False
-        elif len(row) != width:
-            raise WordlabError(
-                f"{table.path}, line {table.lines[index]}: expected {width} columns, found {len(row)}. "
-                "Each line holds a token and its tags; part them with tabs if a token holds a space."
-            )
+        if row[0] == "#":
+            is_token = len(row) == width and (row[-1] in tags or _is_tag(row[-1]))
+        else:
+            is_token = len(row) == width or not (row[0].startswith("#") and "=" in row[0])
+        if not is_token:
+            after_a_token = index > 0 and wanted[index - 1] and table.sentences[index - 1] == table.sentences[index]
+            wanted[index] = after_a_token
     if not all(wanted):
         table.keep(wanted)
 
 
+def _fit_rows(table: _Rows, width: int) -> None:
+    """Cuts off empty cells beyond the last column, and refuses any other misfit."""
+    if width == 1:
+        raise WordlabError(f"{table.path} has one column. Expected a token and its tag on each line.")
+    for index, row in enumerate(table.rows):
+        if len(row) != width:
+            if len(row) < width or filled(row) > width:
+                raise WordlabError(
+                    f"{table.path}, line {table.lines[index]}: expected {width} columns, found {filled(row)}. "
+                    "Each line holds a token and its tags; part them with tabs if a token holds a space."
+                )
+            table.rows[index] = row[:width]
+
+
 def _is_tag(cell: str) -> bool:
-    return cell == "#" or bool(split_tag(cell)[0])
+    return cell == "#" or cell.isupper() or bool(split_tag(cell)[0])
 
 
 def _take_header(table: _Rows, wanted: Sequence[Wanted]) -> list[str]:
     """Removes a row that names the columns of tokens and tags, with any title above it, and returns it."""
-    for index, row in enumerate(table.rows[:HEADER_WITHIN]):
-        if names_found(wanted, row):
-            for line, title in zip(table.lines[:index], table.rows, strict=False):
-                note_title(table.path, line, " ".join(title))
-            table.keep([at > index and other != row for at, other in enumerate(table.rows)])
-            return list(row)
-    return []
+    top = list(islice(zip(table.lines, table.rows, strict=True), HEAD))
+    if (index := find_header(table.path, top, partial(names_found, wanted))) is None:
+        return []
+    for line, title in top[:index]:
+        note_title(table.path, line, " ".join(title))
+    header = table.rows[index]
+    table.keep([at > index and row != header for at, row in enumerate(table.rows)])
+    return list(header[: filled(header)])
+
+
+def _may_be_header(tokens: list[str], tags: list[str]) -> bool:
+    """Whether the first tag is like no other, in a file that is long or regular enough for that to be odd."""
+    if tags.count(tags[0]) > 1 or split_tag(tags[0])[0] or not tags[0].strip("-0123456789"):
+        return False
+    return len(tags) > HEAD or marks_spans(tags[1:]) or fold(tokens[0]) in TOKEN_NAMES
 
 
 def _choose_columns(table: _Rows, names: list[str], wanted: Sequence[Wanted]) -> list[int]:
@@ -177,9 +214,12 @@ def _choose_columns(table: _Rows, names: list[str], wanted: Sequence[Wanted]) ->
     with_spans = [index for index in free if values[index] == {OUTSIDE} or marks_spans(values[index])]
     if token is None:
         token = next((index for index in free if index not in with_spans), free[0] if free else None)
-    if tag is None:
+        if token is not None and any(len(values[index]) > 2 * len(values[token]) + 2 for index in free):
+            token = None  # Tokens vary more than tags and the names of documents do.
+    if tag is None and token is not None:
         others = [index for index in free if index != token]
-        candidates = [index for index in others if index in with_spans] or others
+        # Bare B and I may have their types in another column, as spaCy's do.
+        candidates = [i for i in others if i in with_spans and not values[i] & {"B", "I"}] or others
         # Beside a column of entities, as in CoNLL-2003, noun phrases are an input and not the answer.
         candidates = [i for i in candidates if not values[i] & {"B-NP", "I-NP"}] or candidates
         tag = candidates[0] if len(candidates) == 1 else None

@@ -4,7 +4,7 @@ import csv
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -21,9 +21,9 @@ HEADER_WITHIN = 10
 """A header is looked for in this many rows."""
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*+)"(?![^\t\n])')
 
-Row = tuple[int, list[str]]
+Row = tuple[int, Sequence[str]]
 """The line that a row starts on, and its cells."""
-NamesFound = Callable[[list[str]], int]
+NamesFound = Callable[[Sequence[str]], int]
 """How many of the wanted columns a row names, or 0 if it is no header."""
 
 csv.field_size_limit(2**31 - 1)  # a cell may hold a whole document
@@ -36,7 +36,13 @@ def read_rows(path: str | Path, encoding: str = "utf-8", names_found: NamesFound
     dialect = find_dialect(head, format_suffix(path), names_found, later=sample)
     rows = _parse(path, encoding, dialect)
     first = list(islice(rows, HEAD))
-    start, width = _shape(first, names_found)
+    if not first:
+        return
+    if (start := find_header(path, first, names_found)) is not None:
+        width = filled(first[start][1])
+    else:
+        start = _after_titles(first)
+        width = min(len(first[start][1]), max(filled(cells) for _, cells in first))
     for line, cells in first[:start]:
         note_title(path, line, " ".join(cells))
     for line, cells in chain(first[start:], rows):
@@ -44,9 +50,9 @@ def read_rows(path: str | Path, encoding: str = "utf-8", names_found: NamesFound
             if len(cells) < width or filled(cells) > width:
                 raise WordlabError(
                     f"{path}, line {line}: expected {width} columns, found {len(cells)}. "
-                    "A value that holds the separator needs double quotes around it."
+                    "A value that holds the separator needs double quotes around it, and a header names every column."
                 )
-            del cells[width:]
+            cells = cells[:width]
         yield line, cells
 
 
@@ -62,24 +68,45 @@ def _parse(path: str | Path, encoding: str, dialect: Mapping[str, Any]) -> Itera
         raise _misquoted(path, line, error) from None
 
 
-def _shape(rows: list[Row], names_found: NamesFound) -> tuple[int, int]:
-    """The row at which the table starts, and its number of columns.
+def find_header(path: str | Path, rows: Sequence[Row], names_found: NamesFound) -> int | None:
+    """Which of the first rows names the columns. Those above it are titles, so they must not look like data."""
+    for at, (line, cells) in enumerate(rows[:HEADER_WITHIN]):
+        if not (found := names_found(cells)):
+            continue
+        as_wide = sum(filled(above) >= filled(cells) for _, above in rows[:at])
+        if not as_wide or _is_set_off(rows, at):
+            return at
+        if found == 1 and filled(cells) > 1:
+            continue  # "1,text,Hello" is data
+        if as_wide == 1:
+            return at  # "Reviews, May" is a title, though it splits in two
+        raise WordlabError(
+            f"{path}, line {line}, looks like a header, but the rows above it look like data. If it is the header, "
+            "put a blank line above it. If not, give the file a header as its first line."
+        )
+    return None
 
-    A title is one cell, or is narrower than the table and set off by a blank line, or stands above a sure header.
-    """
-    widths, lengths = [filled(cells) for _, cells in rows], [len(cells) for _, cells in rows]
-    top = range(min(len(rows), HEADER_WITHIN))
-    set_off = [at for at in top[1:] if rows[at][0] > rows[at - 1][0] + 1]
-    for at in top:
-        found, stands_out = names_found(rows[at][1]), at in set_off or max([0, *widths[:at]]) < max(2, widths[at])
-        if found > 1 or (found and stands_out):  # One name is not sure: "1,text,Hello" may be data.
-            return at, widths[at]
-    wider = (at for at in set_off if lengths[at] > max(lengths[:at]) > 1)
-    start = next(chain(wider, (at for at in top if widths[at] > 1)), 0)
-    return start, min(lengths[start], max(widths)) if rows else 0
+
+def _after_titles(rows: Sequence[Row]) -> int:
+    """With no header to go by, a title is one cell, or is narrower than the table and has a blank line under it."""
+    lengths = [len(cells) for _, cells in rows[:HEADER_WITHIN]]
+    for at in range(1, len(lengths)):
+        if _is_set_off(rows, at) and lengths[at] > max(lengths[:at]) > 1:
+            return at
+    return next((at for at in range(len(lengths)) if filled(rows[at][1]) > 1), 0)
 
 
-def filled(cells: list[str]) -> int:
+def _is_set_off(rows: Sequence[Row], at: int) -> bool:
+    return rows[at][0] > rows[at - 1][0] + 1
+
+
+def numbers_columns(cells: Sequence[str]) -> bool:
+    """Whether this is the header that pandas gives columns with no names: 0, 1, 2..., after one cell for the index."""
+    names = list(cells[1:] if cells and not cells[0] else cells)
+    return len(cells) > 1 and names == list(map(str, range(len(names))))
+
+
+def filled(cells: Sequence[str]) -> int:
     """The number of cells up to the last one that holds something."""
     return next((end for end in range(len(cells), 0, -1) if cells[end - 1].strip()), 0)
 
@@ -103,6 +130,8 @@ def find_dialect(
         return count / len(rows) if width > 1 and (suffix == ".csv" or 2 * count >= len(rows)) else 0
 
     delimiter = max("\t;,", key=fit)  # in a tie, as for "good;1,9", the comma is part of a cell
+    if suffix != ".csv" and fit("\t") >= 0.5:
+        delimiter = "\t"  # Prose holds commas, but seldom tabs: a row with one too many must not change the layout.
     if delimiter != "\t" or suffix == ".csv":
         return {"delimiter": delimiter, "skipinitialspace": True}
     quoted = _quoted_by_spreadsheet(chain(head, islice((line for line in later if '"' in line), HEAD)))
@@ -128,18 +157,19 @@ def split_line(source: object, number: int, line: str, dialect: Mapping[str, Any
         raise _misquoted(source, number, error) from None
 
 
-def split_lines(source: str | Path, lines: Mapping[int, str], width: int) -> list[Row]:
+def split_lines(source: str | Path, lines: Mapping[int, str], width: int) -> list[tuple[int, list[str]]]:
     """Numbered lines as rows: parted by a separator if that gives most of them `width` cells, or else by spaces.
 
-    Blank rows and comments that begin with "# " are passed over.
+    Blank rows, comments that begin with "# " and pandas' column numbers are passed over.
     """
     lines = {number: line for number, line in lines.items() if line.strip(' \t,;"') and not line.startswith("# ")}
     head = list(islice(lines.values(), HEAD))
     dialect = find_dialect(head, format_suffix(source))
     if 2 * sum(filled(cells) >= width for cells in csv.reader(head, **dialect)) < len(head):
-        return [(number, line.split()) for number, line in lines.items()]
-    rows = ((number, split_line(source, number, line, dialect)) for number, line in lines.items())
-    return [(number, cells[: filled(cells)]) for number, cells in rows]
+        rows = [(number, line.replace('"', "").split()) for number, line in lines.items()]  # R quotes every word
+    else:
+        rows = [(number, split_line(source, number, line, dialect)) for number, line in lines.items()]
+    return [(number, cells[: filled(cells)]) for number, cells in rows if not numbers_columns(cells)]
 
 
 def _misquoted(source: object, line: int, error: csv.Error) -> WordlabError:

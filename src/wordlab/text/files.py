@@ -98,7 +98,8 @@ def known_encoding(name: str) -> str:
 def not_text(place: str, encoding: str) -> WordlabError:
     return WordlabError(
         f"{place}, is not {encoding.removesuffix('-sig')} text, or holds a NUL. If the file is plain text, name its "
-        "encoding (such as cp1252 or utf-16-le) with data.encoding=NAME, or --encoding NAME on other commands."
+        "encoding (such as cp1252 or utf-16-le) with data.encoding=NAME, or --encoding NAME on other commands. "
+        "Save a spreadsheet as CSV UTF-8."
     )
 
 

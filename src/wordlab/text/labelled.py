@@ -11,12 +11,12 @@ from wordlab.errors import WordlabError
 from wordlab.text.files import read_lines
 from wordlab.text.numbers import is_number
 from wordlab.text.records import holds_records
-from wordlab.text.tables import Column, Table, Wanted, fold
+from wordlab.text.tables import Column, Table, Wanted, fold, header_or_example
 
 log = logging.getLogger(__name__)
 
-TEXT_NAMES = ["text", "sentence", "review", "question", "content", "document", "comment", "tweet", "word"]
-LABEL_NAMES = ["label", "labels", "class", "category", "target", "sentiment", "score", "rating"]
+TEXT_NAMES = ["text", "sentence|review|question|content|document|comment|tweet", "word"]
+LABEL_NAMES = ["labels?", "class|category|target|sentiment|score|rating"]
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]00?")  # One export writes 1, the next 1.0.
 
@@ -58,6 +58,8 @@ def _fasttext_rows(path: str | Path, encoding: str) -> Iterator[tuple[int, list[
         if line.strip():
             if len(labels := _FASTTEXT_LABEL.findall(line)) != 1:
                 raise WordlabError(f"{path}, line {number}: expected one __label__, found {len(labels)}.")
+            if re.search("[,;]", labels[0]) and not is_number(labels[0]):
+                raise WordlabError(f"{path}, line {number}: a space or a tab must follow the __label__, not , or ;")
             yield number, [_FASTTEXT_LABEL.sub("", line), labels[0]]
 
 
@@ -71,7 +73,7 @@ def _read_table(source: str | Path, encoding: str, text: Column, label: Column) 
         table = _split_at_space(table, label)
     table.rows = list(table.rows)
     rows = [cells for _, cells in table.rows]
-    if not table.header and _starts_with_header(source, rows, table.find(wanted)[1]):
+    if not table.header and _starts_with_header(table.place(table.rows[0][0]), rows, table.find(wanted)[1]):
         table, rows = table.with_header(), rows[1:]
     found = table.find(wanted)
     if found == [None, None] and len(table.first) == 2 and not holds_records(source):
@@ -102,21 +104,19 @@ def _label_of_two(rows: Sequence[Sequence[str]]) -> int:
     return min((1, 0), key=rank)
 
 
-def _starts_with_header(path: str | Path, rows: Sequence[Sequence[str]], label_at: int | None) -> bool:
+def _starts_with_header(place: str, rows: Sequence[Sequence[str]], label_at: int | None) -> bool:
     """Whether a first row that lacks the usual names is a header. Refuses a table that could be read either way."""
     if label_at is None and len(rows[0]) > 2:
         return not any(map(is_number, rows[0]))
     column = _label_of_two(rows[1:] if len(rows) > 3 else rows) if label_at is None else label_at
     first, rest = rows[0][column].strip(), Counter(row[column].strip() for row in rows if row != rows[0])
-    if is_number(first) or first in rest or max(len(cell.split()) for cell in rows[0]) > 3:
+    if is_number(first) or first in rest or not first or not rest:
         return False
-    named = any(fold(cell) in (*TEXT_NAMES, *LABEL_NAMES) for cell in rows[0])
-    stands_out = len(rows) > 20 and min(rest.values(), default=1) > 1
-    if named or stands_out or (rest and all(map(is_number, rest))):
+    has_usual_name = any(re.fullmatch("|".join(TEXT_NAMES + LABEL_NAMES), fold(cell)) for cell in rows[0])
+    if has_usual_name or all(map(is_number, rest)):
         return True
-    if label_at is None:
-        raise WordlabError(
-            f"{path}: the first row may be a header or an example. If it is a header, set data.label='{first}'; "
-            f"if not, set data.label={column + 1}."
-        )
+    if len(rows) > 20 and min(rest.values()) > 1:  # Every other label is used again.
+        raise header_or_example(place, first, "put a header above it")
+    if label_at is None and max(len(cell.split()) for cell in rows[0]) <= 3:
+        raise header_or_example(place, first, f"set data.label={column + 1}")
     return False

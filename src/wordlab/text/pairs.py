@@ -16,13 +16,15 @@ log = logging.getLogger(__name__)
 
 Pair = tuple[str, str]
 
-# Either side's name may be part of a longer one, as in `source_text`.
-SOURCE_NAMES = [r"(\w+_)?(source|src|input|original)([_ ]\w+)?", "text|sentence"]
-TARGET_NAMES = [r"(\w+_)?(target|tgt|trg|translation|output|reference)([_ ]\w+)?", "label"]
+# Either side's name may be part of a longer one, as in `source_text`, but `source_lang` holds no sentences.
+_NAMED = r"(\w+_)?({})([_ ](?!lang|id$)\w+)?"
+SOURCE_NAMES = [_NAMED.format("source|src|input|original") + "|text|sentence"]
+TARGET_NAMES = [_NAMED.format("target|tgt|trg|translation|output|reference"), "label"]
 LANGUAGE_NAME = re.compile(
     """arabic|bengali|chinese|czech|danish|dutch|english|finnish|french|german|greek|hebrew|hindi|hungarian
     |indonesian|italian|japanese|korean|latin|norwegian|persian|polish|portuguese|romanian|russian|spanish
-    |swahili|swedish|thai|turkish|ukrainian|vietnamese|deutsch|français|español|italiano|português""",
+    |swahili|swedish|thai|turkish|ukrainian|vietnamese|español|italiano|português
+    |deutsch|englisch|französisch|spanisch|français|anglais|allemand|espagnol|inglés""",
     re.VERBOSE,
 )
 LANGUAGE_CODE = re.compile(
@@ -135,7 +137,9 @@ def _choose_columns(table: Table, wanted: Sequence[Wanted]) -> list[int]:
         raise WordlabError(f"{table.source} has one column. {LAYOUTS}")
     found = table.find(wanted)
     languages = [at for at, name in enumerate(table.header or []) if _is_language(name) and fold(name) != "id"]
-    free = [at for at in (languages if len(languages) == 2 else range(len(table.first))) if at not in found]
+    if len(table.first) == 2 and languages:
+        languages = [0, 1]  # beside a language, `id` is Indonesian
+    free = [at for at in languages if at not in found] if len(languages) == 2 else table.free(found)
     if len(free) == found.count(None):
         found = [free.pop(0) if at is None else at for at in found]
     return table.settle(wanted, found)

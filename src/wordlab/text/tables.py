@@ -10,16 +10,20 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from wordlab.errors import WordlabError, suggest
-from wordlab.text.delimited import HEAD, read_rows
+from wordlab.text.delimited import HEAD, numbers_columns, read_rows
 from wordlab.text.records import Record, holds_records, read_records
 
 Column = str | int | None
 """A column as a setting gives it: by name, by number from 1, or left to be found."""
 _ABSENT = object()
+_ROW_NAMES = {"", "id", "idx", "index", "unnamed: 0"}
 
 
 class Wanted(NamedTuple):
-    """A column to find: the setting that can name it, that setting's value, and its usual names as patterns."""
+    """A column to find: the setting that can name it, that setting's value, and its usual names.
+
+    Those are patterns, the best first. If two columns fit the same one, the setting has to choose.
+    """
 
     setting: str
     given: Column
@@ -41,6 +45,13 @@ def names_found(wanted: Sequence[Wanted], cells: Sequence[str]) -> int:
         if not isinstance(column.given, str)
     ]
     return sum(given + usual) if all(given or usual) else 0
+
+
+def header_or_example(place: str, label: str, otherwise: str) -> WordlabError:
+    """For a first row whose label occurs nowhere else."""
+    return WordlabError(
+        f"{place} may be a header or an example. If it is a header, set data.label='{label}'; if not, {otherwise}."
+    )
 
 
 @dataclass
@@ -68,7 +79,8 @@ class Table:
             return cls.from_records(source, read_records(source, encoding))
         table = cls.from_rows(source, None, read_rows(source, encoding, partial(names_found, wanted)))
         by_name = any(isinstance(column.given, str) for column in wanted)
-        return table.with_header() if by_name or names_found(wanted, table.first) else table
+        has_header = by_name or names_found(wanted, table.first) or numbers_columns(table.first)
+        return table.with_header() if has_header else table
 
     @classmethod
     def from_records(cls, source: str | Path, records: Iterator[Record]) -> Self:
@@ -86,7 +98,7 @@ class Table:
 
     def with_header(self) -> Self:
         """The table whose header is this one's first row. Files that were joined end to end repeat it."""
-        rows = (row for row in self.rows if row[1] != self.first)
+        rows = islice(self.rows, 1, None) if len(self.first) == 1 else (r for r in self.rows if r[1] != self.first)
         return self.from_rows(self.source, [name.strip() for name in self.first], rows)
 
     def place(self, number: int) -> str:
@@ -100,12 +112,25 @@ class Table:
         found = [self._given(column) for column in wanted]
         for at, column in enumerate(wanted):
             if found[at] is None:
-                names = [(index, fold(name)) for index, name in enumerate(self.header or []) if index not in found]
-                found[at] = next((i for usual in column.usual for i, name in names if re.fullmatch(usual, name)), None)
-        free = [index for index in range(len(self.first)) if index not in found]
+                found[at] = self._usual(column, taken=found)
+        free = self.free(found)
         if len(free) == found.count(None) == 1:
             found[found.index(None)] = free[0]
         return found
+
+    def free(self, taken: Sequence[int | None]) -> list[int]:
+        """The other columns, but for those that only name the rows."""
+        return [at for at in range(len(self.first)) if at not in taken and fold(self.name(at)) not in _ROW_NAMES]
+
+    def _usual(self, column: Wanted, taken: Sequence[int | None]) -> int | None:
+        for pattern in column.usual:
+            fits = [at for at in self.free(taken) if self.header and re.fullmatch(pattern, fold(self.name(at)))]
+            if len(fits) > 1:
+                choices = " or ".join(f"{at + 1} ('{self.name(at)}')" for at in fits)
+                raise WordlabError(f"{self.source}: set {column.setting} to the right column, which may be {choices}.")
+            if fits:
+                return fits[0]
+        return None
 
     def settle(self, wanted: Sequence[Wanted], found: Sequence[int | None] | None = None) -> list[int]:
         """The columns that were found, or an error that asks for the others."""

@@ -12,7 +12,9 @@ from wordlab.text.records import holds_records
 from wordlab.text.tables import Column, Table
 from wordlab.text.tags import OUTSIDE, marks_spans, split_tag, to_iob2
 
-_NO_TAG = re.compile(r"""^$|\s|^\[['"\d]""")
+# Nothing, a whole sentence's tags in one cell, or a tag that R has left in quotes.
+_NO_TAG = re.compile(r"""^$|\s|^\[['"\d]|^".+"$""")
+_POSITION_LAST = re.compile(r"(.+)[-_]([BIES])")
 
 
 def read_tagged(
@@ -37,7 +39,6 @@ def read_tagged(
         raise WordlabError(f"{source}: every token is empty. Is data.text the right column?")
     names = _meanings(Counter(tag for _, _, tags in sentences for tag in tags), source, tag_names)
     entities = marks_spans(names.values())
-    # A tag with a space or a list's bracket in it is a whole sentence's tags in one cell.
     misfits = {tag for tag, name in names.items() if _NO_TAG.search(tag) or (entities and not split_tag(name)[0])}
     if misfits:
         place, token, tag = next(
@@ -72,6 +73,8 @@ def _meanings(counts: Counter[str], source: str | Path, tag_names: Sequence[str]
     types = set(names.values()) - {OUTSIDE}
     mostly_outside = counts and names[counts.most_common(1)[0][0]] == OUTSIDE
     if mostly_outside and not any(split_tag(name)[0] for name in types):
+        if all(map(_POSITION_LAST.fullmatch, types)):  # PER-B
+            return {tag: _POSITION_LAST.sub(r"\2-\1", name) for tag, name in names.items()}
         return {tag: f"I-{name}" if name in types else name for tag, name in names.items()}
     return names
 

@@ -14,7 +14,7 @@ Questions = dict[str, list[list[str]]]
 """Section name -> questions. A question is four words: a is to b as c is to d."""
 
 _SECTION = re.compile(r'\s*"?:\s*(.*?)[\s,;"]*')  # a spreadsheet pads it with empty cells
-_COLUMN_NAME = re.compile(r"(w|word)?[ _]?[a-d]|(w|word)[ _]?[1-4]|answer|expected|target", re.IGNORECASE)
+_COLUMN_NAME = re.compile(r"(w|word)?[ _]?[a-d]|(w|word|wort|mot)[ _]?[1-4]|answer|expected|target", re.IGNORECASE)
 
 
 def read_questions(path: str | Path, encoding: str = "utf-8") -> Questions:

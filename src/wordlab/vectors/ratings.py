@@ -18,6 +18,8 @@ from wordlab.vectors.vectors import Vectors, unit
 
 _IN_CONTEXT = re.compile(r"(.*)<b>.*</b>(.*)")
 _USUAL_NAME = re.compile(r"word|score|sim|rating|human", re.IGNORECASE)
+_RATING_NAME = re.compile(r"score|sim|rating|human|mean|average", re.IGNORECASE)
+_WORD_NAME = re.compile(r"w(ord)?[ _]?[12ab]\b", re.IGNORECASE)
 _ROW_NAMES = re.compile(r"(.*[ _])?(id|index|no\.?)|#", re.IGNORECASE)
 
 
@@ -28,7 +30,7 @@ class Pair(NamedTuple):
 
 
 def read_ratings(path: Path, encoding: str = "utf-8") -> list[Pair]:
-    """Rows of two words and then a rating, which is the first number after them; or the layout of SCWS.
+    """Rows of two words and then a rating, by its name or as the first number after them; or the layout of SCWS.
 
     Columns are parted by tabs, commas, semicolons or spaces. Titles and a header above the first pair,
     and lines that begin with "# ", are passed over.
@@ -45,6 +47,12 @@ def read_ratings(path: Path, encoding: str = "utf-8") -> list[Pair]:
     above = numbers[: reading.index(pairs[0])]
     header = next((number for number in above if len(rows[number]) == width), None)
     for number, pair in zip(numbers, reading, strict=True):
+        cells = rows[number]
+        if pair and len(cells) == 4 and "".join(cells[2:]).isdecimal() and (header is None or width == 3):
+            raise WordlabError(
+                f"{path}, line {number}: is the rating {cells[2]} or {cells[2]}.{cells[3]}? "
+                "Write a decimal point, or name all four columns in a header."
+            )
         if not pair and not (number == header and _USUAL_NAME.search(lines[number])):
             if number != header and (number not in above or len(rows[number]) == width):
                 raise WordlabError(f"{path}, line {number}: expected two words and a rating.")
@@ -56,14 +64,18 @@ def _plain_pairs(rows: list[list[str]], width: int) -> list[Pair | None]:
     """The columns are chosen once for the file, by what most rows hold and by their names in a header."""
     table = [cells for cells in rows if len(cells) == width]
     has_header = not any(map(is_number, table[0])) if table else False
-    columns = [at for at in range(width) if not (has_header and _ROW_NAMES.fullmatch(table[0][at]))]
-    table = table[has_header:]
+    names, table = (table[0], table[1:]) if has_header else ([""] * width, table)
+    columns = [at for at in range(width) if not _ROW_NAMES.fullmatch(names[at])]
     filled = [at for at in columns if 2 * sum(bool(cells[at]) for cells in table) > len(table)]
     numeric = [at for at in filled if 2 * sum(is_number(cells[at]) for cells in table) > len(table)]
-    words = [at for at in filled if at not in numeric][:2]
+    texts = [at for at in filled if at not in numeric]
+    # Beside the words may stand their part of speech or their relation, which have fewer different values.
+    texts.sort(key=lambda at: (not _WORD_NAME.match(names[at]), -len({cells[at] for cells in table})))
+    words = sorted(texts[:2])
     if len(words) < 2 or not numeric:
         return [None] * len(rows)
-    chosen = [*words, next((at for at in numeric if at > words[1]), numeric[-1])]
+    named = [at for at in numeric if _RATING_NAME.search(names[at])]
+    chosen = [*words, (named or [at for at in numeric if at > words[1]] or numeric[-1:])[0]]
     return [_pair(*(cells[at] for at in chosen)) if len(cells) > max(chosen) else None for cells in rows]
 
 

@@ -21,10 +21,16 @@ log = logging.getLogger(__name__)
 
 MOST_DIMENSIONS = 100_000
 _NUMBERS_IN_BLOCK = 1 << 20
+_HEAD = 50  # the lines that settle a text file's layout
 _HEADER = r"[ \t]*(\d{1,99})[ \t]+(\d{1,99})\s*"
 _SEPARATOR = re.compile(r"[ \t]+")  # not NBSP, which words may hold
-_ENDS_A_ROW = re.compile(r'[,;\t] *"?[-+.,\deE]+"?[,;]*$')
+_ENDS_IN_A_CELL = re.compile(r'[,;\t] *"?[-+.,\deE]+"?[,;]*$')
 _DECIMAL = re.compile(r"(?<!\S)[-+]?\d*[.,]\d+([eE][-+]?\d+)?(?!\S)")
+_NOT_WORDS = {
+    r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?": "the lines hold numbers and no words",
+    r"\d+ .+": "the rows are numbered (in pandas, save with index=False)",
+    r'".+"': "the words are in quotes (in R, write with quote=FALSE)",
+}
 
 Line = tuple[int, str]
 Block = tuple[list[str], bytes | memoryview]
@@ -117,22 +123,43 @@ def _decoded(word: bytes, encoding: str, path: Path) -> str:
 
 def _text_lines(path: Path, encoding: str) -> Iterator[Line]:
     """The lines from the header or the first vector on, in word2vec's layout even if the file is a table."""
-    lines = (
-        (number, line) for number, raw in enumerate(read_short_lines(path, encoding), 1) if (line := raw.rstrip(" \t"))
-    )
-    head = list(islice(lines, 50))
+    stripped = (line.rstrip(" \t") for line in read_short_lines(path, encoding))
+    lines = (entry for entry in enumerate(stripped, start=1) if entry[1])
+    if not (head := list(islice(lines, _HEAD))):
+        return lines
+    if _is_table(path, head):
+        lines = ((at, " ".join([word, *(x or "NA" for x in row)])) for at, (word, *row) in read_rows(path, encoding))
+        head = list(islice(lines, _HEAD))
     dim = _usual_dim(head)
-    is_table = format_suffix(path) in DELIMITED_SUFFIXES
-    last = head[-1][1] if head else ""
-    if _ENDS_A_ROW.search(last) and (is_table or not dim or re.search(r"\d[,;] ", last)):
-        lines = ((number, " ".join(cells)) for number, cells in read_rows(path, encoding))
-        dim = _usual_dim(head := list(islice(lines, 50)))
-    numbered = [str(column) for column in range(dim)] if is_table else None
-    while dim > 1 and head and not re.fullmatch(_HEADER, top := head[0][1]):
-        if top.split()[-dim:] != numbered and (_numbers_at_end(top) > 1 or _DECIMAL.search(top)):
-            break
-        note_title(path, *head.pop(0))  # or the names of the columns, which pandas numbers from 0
+    while dim > 1 and len(head) > 1 and _is_title(head[0][1], head[1][1], dim):
+        note_title(path, *head.pop(0))
     return chain(head, lines)
+
+
+def _is_table(path: Path, head: list[Line]) -> bool:
+    """Whether separators part the numbers. In "a 0,5 1,5" the commas are decimal ones."""
+    last = head[-1][1]
+    if not _ENDS_IN_A_CELL.search(last):
+        return False
+    return format_suffix(path) in DELIMITED_SUFFIXES or not _usual_dim(head) or bool(re.search(r"\d[,;] ", last))
+
+
+def _is_title(line: str, following: str, dim: int) -> bool:
+    """Whether a line above the vectors is a title, or names their columns. pandas and spreadsheets number them."""
+    fields = _SEPARATOR.split(line)
+    name, columns = " ".join(fields[:-dim]), fields[-dim:]
+    from_0, from_1 = ([str(start + at) for at in range(dim)] for start in (0, 1))
+    if len(fields) > dim and (columns == from_0 or (columns == from_1 and name.lower() in ("", "word", "token"))):
+        return bool(_DECIMAL.search(following))
+    return not (re.fullmatch(_HEADER, line) or _numbers_at_end(line) > 1 or _DECIMAL.search(line))
+
+
+def _check_words(path: Path, lines: list[Line], dim: int) -> None:
+    """Refuses what other tools write beside the words, or in place of them, and would pass for part of a word."""
+    words = [" ".join(_SEPARATOR.split(line)[:-dim]) for _, line in lines]
+    for pattern, fault in _NOT_WORDS.items():
+        if len(words) > 1 and all(re.fullmatch(pattern, word) for word in words):
+            raise WordlabError(f"{path}, line {lines[0][0]}: {fault}. Each line must be a word and its numbers.")
 
 
 def _usual_dim(lines: list[Line]) -> int:
@@ -141,7 +168,7 @@ def _usual_dim(lines: list[Line]) -> int:
 
 def _text_blocks(path: Path, encoding: str) -> Iterator[Block]:
     lines = _text_lines(path, encoding)
-    if not (block := list(islice(lines, 50))):
+    if not (block := list(islice(lines, _HEAD))):
         return
     count, found = None, 0
     if header := re.fullmatch(_HEADER, block[0][1]):
@@ -153,6 +180,7 @@ def _text_blocks(path: Path, encoding: str) -> Iterator[Block]:
         raise WordlabError(f"{path} is not a file of word vectors: its lines are not a word followed by numbers.")
     if dim > MOST_DIMENSIONS:
         raise WordlabError(f"{path} has vectors of {dim:,} numbers. The limit is {MOST_DIMENSIONS:,}.")
+    _check_words(path, block, dim)
     while block:
         yield _parse(block, dim, path)
         found += len(block)
