@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import wordlab
 from wordlab.reports import charts
 from wordlab.reports.panels import Heatmaps, ShadedText, Table, add_panels, read_panels
-from wordlab.storage import read_json, write_json
+from wordlab.storage import read_json
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 TITLES = {
@@ -80,15 +80,9 @@ def test_wandb_gets_the_panels(runs, markup):
     assert path.name.encode() in next(runs["classification"].folder.glob("wandb/offline-run-*/*.wandb")).read_bytes()
 
 
-def test_plain_tables_are_shown_too(write_run):
-    write_json(write_run("run") / "tables" / "word_pairs.json", [{"pair": "cat dog", "cosine": 0.5}])
-    assert re.search("Word pairs.*cat dog.*0.5000", page("run"), re.DOTALL)
-
-
-def test_a_panel_takes_arrays_and_the_place_of_a_table_of_its_name(write_run):
-    write_json(write_run("run") / "tables" / "gaps.json", [{"gap": "replaced"}])
-    add_panels(Path("run"), {"gaps": Table("Gaps", ["gap"], np.float32([[0.125]]))})
-    assert re.findall(r"0\.1250|replaced", page("run")) == ["0.1250"]
+def test_a_panel_takes_arrays(write_run):
+    add_panels(write_run("run"), {"gaps": Table("Gaps", ["gap"], np.float32([[0.125]]))})
+    assert "0.1250" in page("run")
 
 
 def test_a_report_replaces_only_a_report(write_run, cli):

@@ -39,11 +39,7 @@ class SpanCounts:
 
 
 def count_spans(pairs: Iterable[tuple[Sequence[str], Sequence[str]]], entities: bool = True) -> SpanCounts:
-    """Compares each sentence's reference tags with its predicted tags.
-
-    Without `entities`, every token that is not tagged `O` is a span of its own (conlleval's raw mode).
-    """
-    spans_of = find_spans if entities else _token_spans
+    """Compares each sentence's reference tags with its predicted tags."""
     counts = SpanCounts()
     expected: list[Span] = []
     found: list[Span] = []
@@ -51,7 +47,7 @@ def count_spans(pairs: Iterable[tuple[Sequence[str], Sequence[str]]], entities: 
     for reference, prediction in pairs:
         counts.tokens += len(reference)
         counts.correct_tokens += sum(map(eq, reference, prediction))
-        reference_spans, predicted_spans = spans_of(reference), spans_of(prediction)
+        reference_spans, predicted_spans = spans_of(reference, entities), spans_of(prediction, entities)
         expected += reference_spans
         found += predicted_spans
         correct += set(reference_spans).intersection(predicted_spans)
@@ -60,5 +56,8 @@ def count_spans(pairs: Iterable[tuple[Sequence[str], Sequence[str]]], entities: 
     return counts
 
 
-def _token_spans(tags: Sequence[str]) -> list[Span]:
+def spans_of(tags: Sequence[str], entities: bool) -> list[Span]:
+    """Without `entities`, every token that is not tagged `O` is a span of its own (conlleval's raw mode)."""
+    if entities:
+        return find_spans(tags)
     return [(index, index + 1, tag) for index, tag in enumerate(tags) if tag != OUTSIDE]

@@ -10,12 +10,12 @@ from wordlab.reports import formats
 from wordlab.reports.charts import Line
 from wordlab.reports.comparison import Comparison, System, compare
 from wordlab.reports.html import render
-from wordlab.reports.panels import Table, read_panels
+from wordlab.reports.panels import read_panels
 from wordlab.reports.runs import Folder, Result, reading
 from wordlab.reports.text import setting
-from wordlab.storage import atomic, read_json
+from wordlab.storage import atomic
 
-MOST_DETAILED, MOST_TABLE_ROWS = 12, 200
+MOST_DETAILED = 12
 SIGNATURE = b'<meta name="generator" content="wordlab">'
 
 
@@ -97,14 +97,5 @@ def _curves(systems: Sequence[System]) -> dict[str, list[Line]]:
 
 
 def _panels(run: Result) -> list[dict[str, Any]]:
-    """The task's panels, then the tables that none of them replaces."""
     with reading(run.folder):
-        panels, others = read_panels(run.folder), {}
-        for path in sorted(run.folder.glob("tables/*.json")):
-            if rows := read_json(path):
-                note = f"The first {MOST_TABLE_ROWS} of {len(rows):,} rows." if len(rows) > MOST_TABLE_ROWS else ""
-                cells = [list(row.values()) for row in rows[:MOST_TABLE_ROWS]]
-                title = path.stem.replace("_", " ").capitalize()
-                others[path.stem] = Table(title, list(rows[0]), cells, note=note).as_json()
-    shown = [name for name in others if name not in panels and name.replace("valid_", "test_", 1) not in panels]
-    return [*panels.values(), *(others[name] for name in shown)]
+        return list(read_panels(run.folder).values())

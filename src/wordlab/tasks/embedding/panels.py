@@ -9,7 +9,7 @@ from wordlab.reports.outcomes import Outcomes, digest
 from wordlab.reports.panels import Panel, Table, WordMap
 from wordlab.tasks.task import Task
 from wordlab.vectors import Vectors
-from wordlab.vectors.analogies import CANDIDATES, Questions
+from wordlab.vectors.analogies import Questions
 from wordlab.vectors.vectors import unit
 
 MAPPED_WORDS, NEIGHBOURS, CLUSTERS = 1200, 10, 8
@@ -22,7 +22,8 @@ def log_test(task: Task, vectors: Vectors, questions: Questions, marks: Mapping[
     if graded:
         every = np.concatenate(list(graded.values()))
         # Other words make other questions answerable, and give each a different choice of answers.
-        basis = {"test data": digest(questions), "vocabulary": digest(sorted(vectors.words[:CANDIDATES]))}
+        candidates = vectors.words[: task.config["data"]["analogy_candidates"]]
+        basis = {"test data": digest(questions), "vocabulary": digest(sorted(candidates))}
         task.log_outcomes(Outcomes("analogy_accuracy", np.stack([every == 1, every >= 0], 1), basis))
         rows = [_section(name, questions[name], section) for name, section in graded.items()]
         columns = ["section", "example", "questions", "answered", "accuracy"]

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from wordlab.metrics.spans import SpanCounts
+from wordlab.metrics.spans import SpanCounts, spans_of
 from wordlab.reports.outcomes import Outcomes, digest
 from wordlab.reports.panels import Spans, Table
 from wordlab.tasks.task import Task
-from wordlab.text.tags import OUTSIDE, Span, find_spans
+from wordlab.text.tags import Span
 
 RIGHT_SHOWN, WRONG_SHOWN, LONGEST_SHOWN = 12, 8, 80
 
@@ -16,7 +16,7 @@ def log_test(task: Task, predicted: dict[int, Sequence[str]], counts: SpanCounts
     """`predicted` holds the tags of each test sentence, under the sentence's number."""
     examples, entities = task.data.examples["test"], task.model.tags.entities
     sentences = [
-        (examples[number][0], _spans(examples[number][1], entities), _spans(predicted[number], entities))
+        (examples[number][0], set(spans_of(examples[number][1], entities)), set(spans_of(predicted[number], entities)))
         for number in sorted(predicted)
     ]
     shares = [(2 * len(expected & found), len(expected) + len(found)) for _, expected, found in sentences]
@@ -52,10 +52,6 @@ def log_test(task: Task, predicted: dict[int, Sequence[str]], counts: SpanCounts
 
 
 Sentence = tuple[Sequence[str], set[Span], set[Span]]
-
-
-def _spans(tags: Sequence[str], entities: bool) -> set[Span]:
-    return set(find_spans(tags)) if entities else {(at, at + 1, tag) for at, tag in enumerate(tags) if tag != OUTSIDE}
 
 
 def _spread(sentences: list[Sentence], count: int) -> Iterator[Sentence]:
