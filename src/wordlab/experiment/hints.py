@@ -51,6 +51,8 @@ def unknown_choice(group: str, choice: str, known: Iterable[str]) -> WordlabErro
         find_model(choice)
     is_file = group == "data" and ("." in choice or Path(choice).exists())
     hint = f"Did you mean data.train={choice}?" if is_file else suggest(choice, known)
+    if group == "hydra/launcher":
+        hint += " joblib comes with wordlab's `sweep` extra, and submitit_slurm with its `slurm` extra."
     if group == "experiment":
         hint += " With --config-dir FOLDER, yours are FOLDER/experiment/NAME.yaml."
     return WordlabError(f"There is no {group} called '{choice}'. {hint}")

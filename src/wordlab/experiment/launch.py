@@ -39,8 +39,6 @@ def train(
         config_dir: A folder of your own YAML files, laid out like conf/.
         config_name: A file in that folder to start from, such as a run's config.yaml.
     """
-    if isinstance(sentences, str):
-        raise WordlabError("`sentences` is a list of strings, not one string. A file goes in data.train=FILE.")
     stopped, overrides = split_resume(overrides)
     if stopped:
         return resume(stopped, overrides)

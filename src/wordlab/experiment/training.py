@@ -122,13 +122,13 @@ def _learn_and_score(task: Task, config: Config, folder: Path, loggers: list[Log
     stages: list[tuple[Task, float]] = []
 
     def fit_stage(trained: Model, source: DataModule) -> None:
+        keep_freed_memory()  # not for counted models, whose arrays only grow
         whole = trained is model and source is data and not stages
         stage = task if whole else lookup("task", trained.task)(trained, source, config, task.folder)
         stage.steps_trained = stages[-1][0].steps_trained if stages else 0
         name = f"stage-{len(stages) + 1}.ckpt" if stages else "last.ckpt"
         stages.append((stage, fit(stage, config, loggers, folder / "checkpoints" / name)))
 
-    keep_freed_memory()
     started = time.perf_counter()
     model.learn(data, fit_stage)
     seconds = sum(seconds for _, seconds in stages) or time.perf_counter() - started
