@@ -32,6 +32,7 @@ LAYOUTS = {
     "a header": "Token\tNER\n" + CLEAN,
     "a title above the header": "Our news set\n\nword\ttag\n" + CLEAN,
     "every cell quoted": re.sub(r"\S+", r'"\g<0>"', CLEAN),
+    "empty cells quoted too": re.sub(r"\S+", r'"\g<0>"', CLEAN).replace("\n\n", '\n""\t""\n'),
     "text quoted, as R does": '"sentence"\t"word"\t"tag"\n'
     + re.sub(r"(\S+)\t(\S+)", lambda row: f'{1 + (row[1] in "Oslo!")}\t"{row[1]}"\t"{row[2]}"', CLEAN),
     "a column of notes": "word,tag,note\nAnna,B-PER,check\nBerg,I-PER,\nleft,O,\n,,\nOslo,B-LOC,\n!,O,\n",
