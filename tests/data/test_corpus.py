@@ -43,17 +43,16 @@ def test_every_kind_of_source_gives_the_same_tokens():
     write("a.jsonl", map(json.dumps, rows))
     write("dataset/train.jsonl", map(json.dumps, rows))
     pieces = [write(f"folder/{at}.txt", [line]) for at, line in enumerate(LINES)]
-    for source in [
-        write("a.txt", LINES),
-        "folder",
-        "folder/*.txt",
-        pieces,
-        "a.csv",
-        "a.jsonl",
-        "a.parquet",
-        "hf:dataset",
-    ]:
+    for source in [write("a.txt", LINES), "folder", "folder/*.txt", pieces]:
+        assert words(prepared(train=source)) == TOKENS, source
+    for source in ["a.csv", "a.jsonl", "a.parquet", "hf:dataset"]:
         assert words(prepared(train=source, text="body")) == TOKENS, source
+
+
+def test_a_column_of_plain_text_is_refused():
+    Path("plain.txt").write_text("one two three\n")
+    with pytest.raises(WordlabError, match="plain text with no column 'body'"):
+        Corpus(train="plain.txt", text="body").prepare()
 
 
 def test_a_column_that_cannot_be_told_is_asked_for():

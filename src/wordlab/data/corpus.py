@@ -20,6 +20,7 @@ from wordlab.sample.corpus import sentences
 from wordlab.settings import Fraction, NonNegativeInt, PositiveInt, Source
 from wordlab.storage import cached_text
 from wordlab.text.records import find_sources
+from wordlab.text.running import is_table
 from wordlab.text.tokenizer import Tokenizer, TokenizerKind
 from wordlab.text.vocabulary import LINE_END, Vocabulary
 from wordlab.vectors.vectors import Method
@@ -161,6 +162,9 @@ class Corpus(DataModule):
 
     def _read(self, split: Split) -> TokenizedText:
         hashes = {found: self.content_hash(found) for found in find_sources(self.sources[split] or [])}
+        wants_table = split == "train" and self.column is not None
+        if wants_table and not any(is_table(source, self.encoding, self.column) for source in hashes):
+            raise WordlabError(f"The training data is plain text with no column {self.column!r}. Set data.text=null.")
         return tokenize(hashes, self.tokenizer, self.encoding, self.column)
 
     def _find_phrases(self, pieces: Pieces, words: list[str]) -> tuple[str, ...]:
