@@ -155,6 +155,9 @@ def test_a_first_pair_with_no_rating_is_not_lost_in_silence(caplog):
     Path("a.csv").write_text("cat,dog,n/a\ncar,bus,2\nsun,moon,3\n")
     assert len(read_ratings(Path("a.csv"))) == 2
     assert "line 1: passing over 'cat,dog,n/a'" in caplog.text
+    Path("a.csv").write_text("word1,word2,score\ncat,dog,\ncar,bus,2\nsun,moon,3\n")
+    with pytest.raises(WordlabError, match="line 2: expected two words and a rating"):
+        read_ratings(Path("a.csv"))
 
 
 @pytest.mark.parametrize("kind", ["tagged", "vectors", "ratings", "analogies"])
@@ -169,14 +172,14 @@ def test_a_cell_that_says_text_is_not_taken_for_a_header():
     Path("chat.tsv").write_text("id\tbody\n1\tpictures, text, sound\n2\tBye\n")
     for name, first in {"chat.csv": "Hello", "chat.tsv": "pictures, text, sound"}.items():
         assert corpus(Path(name), "body") == [[first], ["Bye"]]
-        with pytest.raises(WordlabError, match=r"set data.text .* is 'body'"):
-            corpus(Path(name))
+    assert corpus(Path("chat.tsv")) == [["pictures, text, sound"], ["Bye"]]
+    with pytest.raises(WordlabError, match=r"set data.text .* is 'body'"):
+        corpus(Path("chat.csv"))
 
 
 def test_a_corpus_in_a_text_file_is_a_table_if_it_has_the_column_that_is_asked_for():
     Path("sheet.txt").write_text("id\tBody\n1\tHello\n2\tBye\n", "utf-16")
-    assert corpus(Path("sheet.txt"), "body") == [["Hello"], ["Bye"]]
-    assert corpus(Path("sheet.txt"), 2)[1:] == [["Hello"], ["Bye"]]
+    assert corpus(Path("sheet.txt"), "body") == corpus(Path("sheet.txt"), 2) == [["Hello"], ["Bye"]]
     Path("plain.txt").write_text("Hello, you\n")
     assert corpus(Path("plain.txt"), "body") == [["Hello, you"]]
 

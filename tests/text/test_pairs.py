@@ -45,6 +45,7 @@ def test_every_layout_gives_the_same_pairs(read, files):
 def test_columns_are_chosen_by_name_or_number(read):
     assert read({"a.tsv": TSV}, text=2) == SWAPPED
     assert read({"a.tsv": "Frage\tAntwort\n" + TSV}, label="frage") == SWAPPED
+    assert read({"a.tsv": "Nr\tFrage\tAntwort\n1\ta\tb\n2\tc\td\n"}, text=2, label=3) == [("a", "b"), ("c", "d")]
     assert read({"a.de": "Hund", "a.en": "dog"}, text="en") == [("dog", "Hund")]
     assert read({"a.de": "Hund", "a.en": "dog"}, text=2, label="french") == [("Hund", "dog")]
     credited = {"a.txt": TSV.replace("\n", "\tCC BY\n")}

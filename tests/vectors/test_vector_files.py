@@ -121,6 +121,7 @@ def test_a_failed_export_replaces_nothing(cli):
     assert "is a folder" in cli("export", "vectors.txt", "board", "--force").stderr
     assert "is a folder" in cli("export", "vectors.txt", "board", "--force", "--format", "projector").stderr
     assert "is a file" in cli("export", "vectors.txt", "vectors.txt/inside.txt").stderr
+    assert "no format for vectors is CSV" in cli("export", "vectors.txt", "board/vectors.csv").stderr
     assert sorted(path.name for path in Path("board").iterdir()) == ["metadata.tsv", "vectors.tsv"]
     assert Path("board/vectors.tsv").read_text() == "old"
 
@@ -157,6 +158,7 @@ def test_a_word_that_was_cut_inside_a_character(caplog):
         (",word,0,1\n0,a,0.1,0.2\n1,b,0.3,0.4\n", "line 2: the rows are numbered"),
         ('"V1" "V2"\n"a" 0.1 0.2\n"b" 0.3 0.4\n', "in quotes"),
         ("a,0.1,0.2\nroute 66,,0.4\nb,0.5,0.6\n", "line 2: expected a word and 2 numbers"),
+        ("a,0.1,0.2\nb,about 3,0.4\nc,0.5,0.6\n", "line 2: expected a word and 2 numbers"),
         ("a 1 2\nb nan 4\n", "'b' holds NaN"),
         ("3 2\na 1 2\nb 3 4\n", "holds 2 whole vectors, but its first line says 3"),
         ("999999999999 2\na 1 2\n", "first line says"),

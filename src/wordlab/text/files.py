@@ -71,7 +71,11 @@ def open_bytes(path: str | Path) -> Iterator[Any]:
     except BrokenPipeError:
         raise  # from the caller's own output, not from this file
     except (OSError, EOFError, UnicodeError, lzma.LZMAError, zlib.error) as error:
-        raise WordlabError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+        raise WordlabError(f"{_shown(path)} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def _shown(path: str | Path) -> str:
+    return "The input" if path == STDIN else str(path)
 
 
 @contextmanager
@@ -114,7 +118,7 @@ def read_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
         lines = chain([first], text) if first.endswith("\n") else io.StringIO(first, newline="\r")
         for number, line in enumerate(lines, start=1):
             if "\0" in line:
-                raise not_text(f"{'The input' if path == STDIN else path}, line {number}", text.encoding)
+                raise not_text(f"{_shown(path)}, line {number}", text.encoding)
             yield line.rstrip("\r\n").replace("\r", " ").removeprefix("\ufeff")  # files joined by cat keep their marks
 
 

@@ -38,7 +38,8 @@ def read_labelled(
         places: For messages, the file and line where each label was first seen. It is added to.
     """
     places = {} if places is None else places
-    if not holds_records(source) and _FASTTEXT_LABEL.search(next(filter(str.strip, read_lines(source, encoding)), "")):
+    first_line = "" if holds_records(source) else next(filter(str.strip, read_lines(source, encoding)), "")
+    if _FASTTEXT_LABEL.search(first_line):
         table, columns = Table.from_rows(source, None, _fasttext_rows(source, encoding)), [0, 1]
     else:
         table, columns = _read_table(source, encoding, text, label)
@@ -46,7 +47,8 @@ def read_labelled(
     for number, (words, name) in table.texts(columns):
         if not name:
             raise WordlabError(f"{table.place(number)} ('{words[:40]}') has no label.")
-        name = whole[1] if (whole := _WHOLE_NUMBER.fullmatch(name)) else unicodedata.normalize("NFC", name)
+        whole = _WHOLE_NUMBER.fullmatch(name)
+        name = whole[1] if whole else unicodedata.normalize("NFC", name)
         if name not in places:
             places[name] = table.place(number)
         examples.append((words, name))
@@ -77,7 +79,7 @@ def _read_table(source: str | Path, encoding: str, text: Column, label: Column) 
         table, rows = table.with_header(), rows[1:]
     found = table.find(wanted)
     if found == [None, None] and len(table.first) == 2 and not holds_records(source):
-        found = [1 - (at := _label_of_two(rows)), at]
+        found = [0, 1] if _label_of_two(rows) == 1 else [1, 0]
     columns = table.settle(wanted, found)
     log.info("%s: texts from %s, labels from %s.", source, *map(table.name, columns))
     return table, columns
@@ -112,8 +114,7 @@ def _starts_with_header(place: str, rows: Sequence[Sequence[str]], label_at: int
     first, rest = rows[0][column].strip(), Counter(row[column].strip() for row in rows if row != rows[0])
     if is_number(first) or first in rest or not first or not rest:
         return False
-    has_usual_name = any(re.fullmatch("|".join(TEXT_NAMES + LABEL_NAMES), fold(cell)) for cell in rows[0])
-    if has_usual_name or all(map(is_number, rest)):
+    if any(re.fullmatch("|".join(TEXT_NAMES + LABEL_NAMES), fold(cell)) for cell in rows[0]):
         return True
     if len(rows) > 20 and min(rest.values()) > 1:  # Every other label is used again.
         raise header_or_example(place, first, "put a header above it")

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 
 from wordlab.errors import WordlabError, suggest
 from wordlab.text.delimited import HEAD, numbers_columns, read_rows
+from wordlab.text.numbers import is_number
 from wordlab.text.records import Record, holds_records, read_records
 
 Column = str | int | None
@@ -47,6 +48,12 @@ def names_found(wanted: Sequence[Wanted], cells: Sequence[str]) -> int:
     return sum(given + usual) if all(given or usual) else 0
 
 
+def _names_stand_over_numbers(rows: Sequence[Sequence[str]]) -> bool:
+    if len(rows) < 3 or any(map(is_number, rows[0])):
+        return False
+    return any(all(map(is_number, column)) for column in zip(*rows[1:], strict=True))
+
+
 def header_or_example(place: str, label: str, otherwise: str) -> WordlabError:
     """For a first row whose label occurs nowhere else."""
     return WordlabError(
@@ -74,12 +81,18 @@ class Table:
 
     @classmethod
     def read(cls, source: str | Path, encoding: str, wanted: Sequence[Wanted]) -> Self:
-        """CSV, TSV, JSON, Parquet or a Hugging Face dataset. A header counts only if it names what is wanted."""
+        """CSV, TSV, JSON, Parquet or a Hugging Face dataset. The first row is a header if there is a sign of it."""
         if holds_records(source):
             return cls.from_records(source, read_records(source, encoding))
-        table = cls.from_rows(source, None, read_rows(source, encoding, partial(names_found, wanted)))
-        by_name = any(isinstance(column.given, str) for column in wanted)
-        has_header = by_name or names_found(wanted, table.first) or numbers_columns(table.first)
+        rows = read_rows(source, encoding, partial(names_found, wanted))
+        head = list(islice(rows, HEAD))
+        table = cls.from_rows(source, None, chain(head, rows))
+        has_header = (
+            any(isinstance(column.given, str) for column in wanted)
+            or names_found(wanted, table.first)
+            or numbers_columns(table.first)
+            or _names_stand_over_numbers([cells for _, cells in head])
+        )
         return table.with_header() if has_header else table
 
     @classmethod
@@ -98,7 +111,8 @@ class Table:
 
     def with_header(self) -> Self:
         """The table whose header is this one's first row. Files that were joined end to end repeat it."""
-        rows = islice(self.rows, 1, None) if len(self.first) == 1 else (r for r in self.rows if r[1] != self.first)
+        may_recur = len(self.first) == 1  # as "text" does in a list of words
+        rows = (row for row in islice(self.rows, 1, None) if may_recur or row[1] != self.first)
         return self.from_rows(self.source, [name.strip() for name in self.first], rows)
 
     def place(self, number: int) -> str:

@@ -44,20 +44,28 @@ def read_ratings(path: Path, encoding: str = "utf-8") -> list[Pair]:
     if len(pairs := [pair for pair in reading if pair]) < 2:
         raise WordlabError(f"{path} is not a file of ratings: its lines are not two words and a number.")
     numbers = list(rows)
-    above = numbers[: reading.index(pairs[0])]
+    start = reading.index(pairs[0])
+    above = numbers[:start]
     header = next((number for number in above if len(rows[number]) == width), None)
-    for number, pair in zip(numbers, reading, strict=True):
-        cells = rows[number]
-        if pair and len(cells) == 4 and "".join(cells[2:]).isdecimal() and (header is None or width == 3):
+    for number in above:
+        if header is not None and number > header:
+            raise _no_pair(path, number)
+        if number != header or not _USUAL_NAME.search(lines[number]):
+            note_title(path, number, lines[number])
+    for number, pair in zip(numbers[start:], reading[start:], strict=True):
+        if not pair:
+            raise _no_pair(path, number)
+        *_, whole, fraction = rows[number]
+        if len(rows[number]) == 4 and (whole + fraction).isdecimal() and (header is None or width == 3):
             raise WordlabError(
-                f"{path}, line {number}: is the rating {cells[2]} or {cells[2]}.{cells[3]}? "
+                f"{path}, line {number}: is the rating {whole} or {whole}.{fraction}? "
                 "Write a decimal point, or name all four columns in a header."
             )
-        if not pair and not (number == header and _USUAL_NAME.search(lines[number])):
-            if number != header and (number not in above or len(rows[number]) == width):
-                raise WordlabError(f"{path}, line {number}: expected two words and a rating.")
-            note_title(path, number, lines[number])
     return pairs
+
+
+def _no_pair(path: Path, number: int) -> WordlabError:
+    return WordlabError(f"{path}, line {number}: expected two words and a rating.")
 
 
 def _plain_pairs(rows: list[list[str]], width: int) -> list[Pair | None]:

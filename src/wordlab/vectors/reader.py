@@ -128,7 +128,7 @@ def _text_lines(path: Path, encoding: str) -> Iterator[Line]:
     if not (head := list(islice(lines, _HEAD))):
         return lines
     if _is_table(path, head):
-        lines = ((at, " ".join([word, *(x or "NA" for x in row)])) for at, (word, *row) in read_rows(path, encoding))
+        lines = ((number, _as_line(*cells)) for number, cells in read_rows(path, encoding))
         head = list(islice(lines, _HEAD))
     dim = _usual_dim(head)
     while dim > 1 and len(head) > 1 and _is_title(head[0][1], head[1][1], dim):
@@ -142,6 +142,11 @@ def _is_table(path: Path, head: list[Line]) -> bool:
     if not _ENDS_IN_A_CELL.search(last):
         return False
     return format_suffix(path) in DELIMITED_SUFFIXES or not _usual_dim(head) or bool(re.search(r"\d[,;] ", last))
+
+
+def _as_line(word: str, *cells: str) -> str:
+    """Each cell becomes one field, so that an empty or a wordy one cannot shift the others into the word."""
+    return " ".join([word, *(cell.strip().replace(" ", "?") or "?" for cell in cells)])
 
 
 def _is_title(line: str, following: str, dim: int) -> bool:

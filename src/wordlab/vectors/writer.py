@@ -26,6 +26,8 @@ def write_vectors(path: Path, words: Sequence[str], matrix: NDArray[np.float32],
     format = format or ("word2vec-binary" if format_suffix(path) == ".bin" else "word2vec")
     if format not in get_args(VectorFormat):
         raise WordlabError(f"There is no format '{format}'. {suggest(format, get_args(VectorFormat))}")
+    if format_suffix(path) == ".csv":  # A spreadsheet would also take a word that starts with = for a formula.
+        raise WordlabError(f"{path}: no format for vectors is CSV. Name a .txt file, or use the projector's format.")
     names = _without_spaces(words)
     if format == "projector":
         _write_projector(path, names, matrix)
