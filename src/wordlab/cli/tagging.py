@@ -39,13 +39,15 @@ def tag(
     colours = dict(zip(tags.kinds, cycle(COLOURS), strict=False))
     on_terminal = sys.stdout.isatty()
     for lines in line_batches(file, encoding):
-        for line, tagged in zip(lines, predictor.tag(lines, pretokenized), strict=True):
-            if as_json:
+        answers = predictor.tag(lines, pretokenized)
+        if as_json:
+            for tagged in answers:
                 print_json(vars(tagged) | {"entities": list(map(vars, tagged.entities))})
-            elif on_terminal:
+        elif on_terminal:
+            for line, tagged in zip(lines, answers, strict=True):
                 print(_highlight(printable(line), tagged, colours, tags.entities))
-            else:
-                print("".join(map("{}\t{}\n".format, tagged.tokens, tagged.tags)))
+        else:
+            print("\n".join("".join(map("{}\t{}\n".format, tagged.tokens, tagged.tags)) for tagged in answers))
 
 
 def _highlight(line: str, tagged: "TaggedText", colours: dict[str, str], entities: bool) -> str:
