@@ -55,14 +55,14 @@ def _repeats(devices: Any) -> bool:
 def cluster_options(options: Config) -> Config:
     """The Trainer's arguments for the processes that have joined."""
     if not distributed.is_initialized():
-        devices = options.get("devices", 1)
+        devices: Any = options.get("devices", 1)
         one = devices[:1] if isinstance(devices, list) else 1
         return {"devices": one, "num_nodes": 1, "strategy": "auto", "plugins": [LightningEnvironment()]}
     size = distributed.get_world_size()
     here = int(os.environ.get("LOCAL_WORLD_SIZE") or local_devices(options))
     # Buffers are constants here, and broadcasting them would make validation go in lockstep.
     unused = "find_unused_parameters_true" in options.get("strategy", "")
-    devices: Any = options["devices"] if local_devices(options) == here else here
+    devices = options["devices"] if local_devices(options) == here else here
     shared = [torch.device("cuda", index) for index in devices] if _repeats(devices) else None
     return {
         "devices": 1 if shared else devices,
