@@ -80,7 +80,8 @@ def log_prob(model, source, target):
     return -torch.nn.functional.cross_entropy(logits, torch.tensor([*target, END]), reduction="sum").item()
 
 
-def test_a_sentence_alone_or_in_a_batch_gets_the_same_translations(translator):
+def test_a_sentence_alone_or_in_a_batch_gets_the_same_translations(translator, monkeypatch):
+    monkeypatch.setattr("wordlab.tasks.translation.predictor.BLOCK_ROWS", 7)
     texts = [*SOURCES[:3], "The queen.", "old old cat in the the Paris boy"]
     for text, together in zip(texts, translator.n_best(texts, 3), strict=True):
         alone = translator.n_best(text, 3)

@@ -16,8 +16,6 @@ Step = Callable[[Tensor, State], tuple[Tensor, State]]
 """(rows,) previous ids and the state -> (rows, vocabulary) log-probabilities and the next state."""
 
 GROUPS = 64
-ROW_MULTIPLE = 16
-"""oneDNN compiles a product afresh for each new number of rows, which takes longer than a few spare rows do."""
 STEPS_BETWEEN_WAITS = 4
 """How often the host waits for a GPU, to learn how many hypotheses are left."""
 
@@ -99,13 +97,18 @@ def beam_search(
             left, rows = torch.stack([going, going * width]).sum(1).tolist()
             if not left:
                 break
-            rows += -rows % ROW_MULTIPLE
+            rows = _rounded_up(rows)
             if left <= 0.75 * len(going):
                 kept = going.argsort(stable=True)[-left:]
                 by_input = limits, totals, words, parents, nodes, width, record, *constants
                 limits, totals, words, parents, nodes, width, record, *rest = (x[kept] for x in by_input)
                 constants = tuple(rest)
     return trail.hypotheses(length_penalty, 1 if best_only else beam)
+
+
+def _rounded_up(rows: int) -> int:
+    """oneDNN compiles a product for each new number of rows, and keeps it. That costs more than a few spare rows."""
+    return rows + -rows % max(16, 1 << rows.bit_length() >> 4)
 
 
 class _Trail:

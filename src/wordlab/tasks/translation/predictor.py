@@ -18,8 +18,9 @@ from wordlab.tasks.translation.model import MAX_BEAM, MAX_PENALTY, TranslationMo
 from wordlab.text.batching import answer_each
 from wordlab.text.lexicon import END, UNKNOWN, Lexicon, tidy
 
-# A search ends in many steps with few rows, so large ones pay. These bound its source pieces and its logits.
-SEARCH_TOKENS, SEARCH_LOGITS = 100_000, 20_000_000
+# A search ends in many steps with few rows, so large ones pay. These bound its memory.
+SEARCH_ROWS, SEARCH_TOKENS, SEARCH_LOGITS = 4096, 64_000, 16_000_000
+BLOCK_ROWS = 256
 
 
 class Translation(NamedTuple):
@@ -110,23 +111,30 @@ class Translator:
 
     @torch.inference_mode()
     def _search(self, sources: list[list[int]], beam: int, penalty: float, best_only: bool) -> list[list[Hypothesis]]:
-        search = partial(beam_search, end=END, beam=beam, length_penalty=penalty, best_only=best_only)
+        model, sizes = self.model, np.array([len(ids) + 1 for ids in sources])
+        most = max(1, min(SEARCH_ROWS, SEARCH_LOGITS // len(model.target)) // beam)
+        step = partial(self._step, model.output.weight.new_empty(min(most, len(sources)) * beam, len(model.target)))
+        search = partial(beam_search, step, end=END, beam=beam, length_penalty=penalty, best_only=best_only)
         found: dict[int, list[Hypothesis]] = {}
-        sizes, most = np.array([len(ids) + 1 for ids in sources]), SEARCH_LOGITS // (beam * len(self.model.target))
         for numbers in batches_by_length(sizes, SEARCH_TOKENS // beam, most=most):
-            source, lengths = pad([sources[number] for number in numbers], self.model.device)
+            source, lengths = pad([sources[number] for number in numbers], model.device)
             # In 16 bits, rounding would make a translation depend on the other sentences in its batch.
-            with full_precision(self.model.device):
-                state, limits = self.model.encode(source, lengths), lengths + self.model.target.longest
-                best = search(self._step, state, limits, shared=self.model.shared_state)
+            with full_precision(model.device):
+                best = search(model.encode(source, lengths), lengths + model.target.longest, shared=model.shared_state)
             found.update(zip(numbers.tolist(), best, strict=True))
         if not all(found.values()):
             raise WordlabError("The model's probabilities are not finite. Train with a lower optimizer.lr.")
         return [found[number] for number in range(len(sources))]
 
-    def _step(self, previous: Tensor, state: State) -> tuple[Tensor, State]:
-        decoded = self.model.decode(previous[:, None], state)
-        return self.model.output.log_probs(decoded.features[:, 0]), decoded.state
+    def _step(self, room: Tensor, previous: Tensor, state: State) -> tuple[Tensor, State]:
+        features, state, _ = self.model.decode(previous[:, None], state)
+        if len(features) <= BLOCK_ROWS or not features.is_cpu:
+            return self.model.output.log_probs(features[:, 0]), state
+        # A block's logits stay in the processor's cache, and large ones made anew at each step would fragment the heap.
+        log_probs = room[: len(features)]
+        for block, place in zip(features[:, 0].split(BLOCK_ROWS), log_probs.split(BLOCK_ROWS), strict=True):
+            place.copy_(self.model.output.log_probs(block))
+        return log_probs, state
 
     def _join(self, segments: list[list[Hypothesis]], n: int, penalty: float) -> list[Translation]:
         """A line's `n` best translations from those of its segments, whose scores add up."""
