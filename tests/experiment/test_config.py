@@ -118,7 +118,41 @@ def test_a_config_file_is_laid_over_the_defaults_and_under_the_overrides(config)
     write("mine.yaml", "model: {name: cbow, dim: 7}\noptimizer: {lr: 0.5}")
     found = config("mine.yaml", "seed=3")
     assert (found["model"]["context"], found["model"]["dim"], found["optimizer"]["lr"]) == ("mean", 7, 0.5)
-    assert config("mine.yaml", "optimizer=adam")["optimizer"] == {"name": "adam", "lr": 0.001}
+
+
+def test_a_choice_on_the_command_line_overrules_a_file_only_where_they_disagree(config):
+    write(
+        "mine.yaml",
+        "model: {dim: 7}\noptimizer: {name: sgd, lr: 0.5}\ndata: {train: a.txt, min_count: 3}\n"
+        "trainer: {accelerator: cpu, max_epochs: 9}",
+    )
+    found = config("mine.yaml", "model=cbow", "optimizer=sgd", "data=text8", "trainer=gpu")
+    assert (found["model"]["name"], found["model"]["dim"], found["optimizer"]["lr"]) == ("cbow", 7, 0.5)
+    assert (found["data"]["train"][:3], found["data"]["min_count"]) == ("hf:", 3)
+    assert (found["trainer"]["accelerator"], found["trainer"]["max_epochs"]) == ("gpu", 9)
+    assert config("mine.yaml", "optimizer=adagrad")["optimizer"]["lr"] != 0.5
+
+
+def test_a_config_file_goes_with_a_config_folder_and_not_with_resume(config, cli):
+    write("mine.yaml", "seed: 4")
+    write("mine/experiment/wide.yaml", "model.dim: 300")
+    found = config("mine.yaml", "--config-dir", "mine", "experiment=wide")
+    assert (found["seed"], found["model"]["dim"]) == (4, 300)
+    assert "takes no config file" in cli("train", "mine.yaml", "resume=run").stderr
+    write("recipe.yaml", "experiment: best_vectors")
+    assert "on the command line" in cli("train", "recipe.yaml").stderr
+
+
+def test_init_from_keeps_what_nothing_overrules(config, cli):
+    write("old.csv", "label,text,topic\n" + "".join(f"{n % 2},word {n},{'abc'[n % 3]}\n" for n in range(30)))
+    chosen = ["model=mlp", "model.dropout=0.25", "data.label=topic", "data.lowercase=false", "trainer.max_steps=1"]
+    wordlab.train([*chosen, "data.train=old.csv", "logger=none", "run_dir=old"])
+    write("more.yaml", "init_from: old\nmodel: {l2: 0.5}\ndata: {train: new.csv}")
+    for arguments in (["more.yaml"], ["init_from=old", "model=mlp", "model.l2=0.5", "data.train=new.csv"]):
+        model, data = map(config(*arguments).get, ["model", "data"])
+        assert (model["name"], model["dropout"], model["l2"]) == ("mlp", 0.25, 0.5)
+        assert (data["train"], data["label"], data["lowercase"]) == ("new.csv", "topic", False)
+    assert "init_from names one run" in cli("train", "-m", "init_from=old,other").stderr
 
 
 def test_the_config_of_each_job_of_a_sweep_is_printed(cli):

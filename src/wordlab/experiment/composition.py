@@ -24,7 +24,7 @@ from wordlab.experiment.base_config import inherited, store_base
 from wordlab.experiment.hints import unknown_choice, unknown_setting
 from wordlab.experiment.overrides import for_hydra
 from wordlab.experiment.schemas import store_plugins
-from wordlab.experiment.user_files import UserFolder, read_yaml
+from wordlab.experiment.user_files import UserFolder, as_layer, read_yaml
 from wordlab.reports.runs import read_settings
 
 
@@ -34,7 +34,7 @@ class ConfigSource:
 
     Args:
         folder: A folder of the user's own YAML files, laid out like conf/.
-        name: A file in that folder to start from, such as a run's config.yaml.
+        name: A file to start from, such as a run's config.yaml. A relative name is taken from that folder.
         model: The model that this file is known to choose.
     """
 
@@ -59,7 +59,11 @@ class ConfigSource:
     @property
     def primary(self) -> str:
         """A file with a defaults list of its own stands in for conf/config.yaml. Any other is laid over that."""
-        return self.file.name if self.file and "defaults" in read_yaml(self.file) else "config"
+        if not self.file or "defaults" not in read_yaml(self.file):
+            return "config"
+        if self.file.parent.resolve() != Path(self.folder or ".").resolve():
+            raise WordlabError(f"{self.file} has a defaults list, so it must lie in the config folder, {self.folder}.")
+        return self.file.name
 
 
 @contextmanager
@@ -94,18 +98,22 @@ def hydra_overrides(hydra: Hydra, overrides: Sequence[str], source: ConfigSource
     """The overrides in Hydra's grammar, after one that selects the settings to start from, if there are any."""
     groups = {*hydra.config_loader.list_groups(""), "experiment"} - {"hydra"}
     overrides = [for_hydra(override, groups) for override in overrides]
-    keys = [override.lstrip("+~").partition("=")[0] for override in overrides]
     if source.primary != "config":
         return overrides
+    typed = {key: value for key, _, value in (override.lstrip("+~").partition("=") for override in overrides)}
     base = read_yaml(source.file) if source.file else {}
-    prefix = [store_base(base, keys)] if base else []
-    if "init_from" in keys or "experiment" in keys or base.get("init_from"):
-        config = hydra.compose_config("config", [*prefix, *overrides], RunMode.MULTIRUN)
+    if {"init_from", "experiment"} & typed.keys() or base.get("init_from"):
+        # A file's settings cannot be checked before it is known which model it inherits.
+        choices = {"defaults": as_layer(base)["defaults"], "init_from": base.get("init_from")}
+        known = choices if "init_from" in typed or choices["init_from"] else base
+        config = hydra.compose_config("config", [store_base(hydra, known, typed), *overrides], RunMode.MULTIRUN)
         if old := config.get("init_from"):
-            new_data = bool({"data", "data.train"} & set(keys) or config.data.get("train"))
-            base = inherited(Path(str(old)).expanduser(), new_data) | base
-            prefix = [store_base(base, keys)]
-    return [*prefix, *overrides]
+            own_data = config.data.get("train") or as_layer(base).get("data", {}).get("train")
+            new_data = bool({"data", "data.train"} & typed.keys() or own_data)
+            base = inherited(Path(str(old)).expanduser(), base, new_data)
+        elif "," in typed.get("init_from", ""):
+            raise WordlabError("init_from names one run, whose settings all jobs take. Run a command for each.")
+    return [store_base(hydra, base, typed), *overrides] if base else overrides
 
 
 def compose(overrides: Sequence[str], source: ConfigSource) -> DictConfig:

@@ -39,14 +39,17 @@ def train(
         config_dir: A folder of your own YAML files, laid out like conf/.
         config_name: A file in that folder to start from, such as a run's config.yaml.
     """
-    stopped, overrides = split_resume(overrides)
-    if stopped:
-        return resume(stopped, overrides)
+    stopped, overrides = split_resume(overrides, config_name)
     if sentences is not None:
         if any(override.startswith("data.train=") for override in overrides):
             raise WordlabError("Give either sentences or data.train, not both.")
         path, tokenised = cache_sentences(sentences)
-        overrides = [f"data.train={quoted(path)}", *["data.tokenizer=whitespace"] * tokenised, *overrides]
+        overrides = [f"data.train={quoted(path)}", *overrides]
+        inherits = stopped or any(override.startswith("init_from=") for override in overrides)
+        if tokenised and not inherits:  # a trained model keeps its tokenizer
+            overrides.insert(0, "data.tokenizer=whitespace")
+    if stopped:
+        return resume(stopped, overrides)
     composed = compose(overrides, ConfigSource(config_dir, config_name))
     if "sweep" in composed:
         raise WordlabError("A search is a sweep: add -m, or call wordlab.sweep.")

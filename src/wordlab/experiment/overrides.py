@@ -31,6 +31,8 @@ def for_hydra(override: str, groups: Collection[str]) -> str:
         return override
     if key.startswith("--"):
         raise WordlabError(f"There is no option {key}. Settings are KEY=VALUE, such as model=cbow model.dim=50.")
+    if not equals and key.endswith((".yaml", ".yml")):
+        raise WordlabError(f"{key}: `wordlab train` takes one config file, as its first argument.")
     if not equals or not re.fullmatch(r"\+{0,2}[\w.]+", key, re.ASCII):
         raise WordlabError(f"'{override}' is not a setting. Write KEY=VALUE, as in data.train=FILE or data.test=FILE.")
     key = choosing_key(key)
@@ -75,13 +77,15 @@ def resolved(values: dict[str, Any]) -> Any:
         raise WordlabError(f"{error.full_key}: {str(error).splitlines()[0]}.") from None
 
 
-def split_resume(overrides: Sequence[str]) -> tuple[Path | None, list[str]]:
+def split_resume(overrides: Sequence[str], config_name: str | None = None) -> tuple[Path | None, list[str]]:
     """The folder that `resume=` names, if any, and the other overrides."""
     overrides = as_list(overrides)
     if not (named := [override for override in overrides if override.startswith("resume=")]):
         return None, overrides
     if not (folder := named[-1].removeprefix("resume=")):
         raise WordlabError("resume: the value is empty.")
+    if config_name:
+        raise WordlabError(f"A resumed run keeps its settings, so it takes no config file. Leave {config_name} out.")
     return Path(folder).expanduser(), [override for override in overrides if override not in named]
 
 

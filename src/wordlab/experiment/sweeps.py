@@ -47,7 +47,7 @@ def sweep(
     Each job gets a numbered folder inside `run_dir`. One that fails does not stop the others.
     With ["resume=FOLDER"], finished jobs are skipped and the others go on.
     """
-    stopped, overrides = split_resume(overrides)
+    stopped, overrides = split_resume(overrides, config_name)
     if stopped:
         return _resume(stopped, overrides)
     source = ConfigSource(config_dir and str(config_dir), config_name)

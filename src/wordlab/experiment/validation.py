@@ -24,7 +24,14 @@ log = logging.getLogger(__name__)
 
 Config = dict[str, Any]
 SECTIONS = ("model", "data", "optimizer", "schedule", "trainer", "logger")
-_OURS_IN_TRAINER = {"logger", "callbacks", "default_root_dir", "plugins", "num_sanity_val_steps"}
+_OURS_IN_TRAINER = {
+    "callbacks",
+    "default_root_dir",
+    "logger",
+    "num_sanity_val_steps",
+    "plugins",
+    "use_distributed_sampler",
+}
 
 
 class _TopLevel:
@@ -55,11 +62,7 @@ def complete(composed: DictConfig) -> Config:
         "schedule": chosen("schedule", given["schedule"]["name"], SCHEDULES),
         "logger": chosen("logger", given["logger"]["name"], LOGGERS),
     }
-    # Not an error, so that one sweep can hold models of both kinds.
-    stepping = [f"trainer.{key}" for key in ("max_epochs", "max_steps") if key in given["trainer"]]
-    stepping += ["optimizer.lr"] * (given["optimizer"].get("lr", 1e-3) != 1e-3)  # a saved config holds torch's default
-    if model.closed_form and stepping:
-        log.warning(f"{model.name} is counted or solved, not trained by steps, so {stepping[0]} has no effect.")
+    _name_unused(given, model)
     _add_defaults(given, model, owners)
     config = resolved(given)
     valid = checked("", {key: config[key] for key in config if key not in SECTIONS}, _TopLevel)
@@ -96,10 +99,22 @@ def _data_module(model: Any, name: str) -> Any:
     return module
 
 
+def _name_unused(given: Config, model: Any) -> None:
+    """Not an error, so that one sweep can hold models of several kinds."""
+    stepping = [f"trainer.{key}" for key in ("max_epochs", "max_steps") if key in given["trainer"]]
+    if given["optimizer"].get("lr", 1e-3) != 1e-3:  # a saved config holds torch's default
+        stepping.append("optimizer.lr")
+    if model.closed_form and stepping:
+        log.warning(f"{model.name} is counted or solved, not trained by steps, so {stepping[0]} has no effect.")
+    for key in ("analogies", "similarity"):
+        if model.task != "embedding" and given["data"].get(key) not in (None, "sample"):
+            log.warning(f"{model.name} gives no word vectors to score, so data.{key} has no effect.")
+
+
 def _add_defaults(given: Config, model: Any, owners: Mapping[str, Any]) -> None:
     defaults = model.all_defaults()
-    if given["trainer"].get("max_steps"):
-        defaults.pop("trainer.max_epochs", None)  # or the run might end before the steps that were asked for
+    if given["trainer"].get("max_steps") or model.closed_form:  # or the run might end before the steps asked for
+        defaults.pop("trainer.max_epochs", None)
     # A rate that suits one optimizer would be wrong for another.
     replaced = [key for key in ("optimizer", "schedule") if defaults.get(key) not in (None, given[key]["name"])]
     for key, value in defaults.items():
