@@ -41,6 +41,18 @@ def test_a_runs_page_has_its_panels_once_and_refers_to_nothing_outside(name, run
     assert str(runs[name].folder.parent) not in text
 
 
+def test_a_page_names_failed_jobs_without_whole_paths(write_run, tmp_path):
+    grid = tmp_path / "anna" / "grid"
+    write_run(grid / "0")
+    for job, cause in {"1": "Training diverged.", "2": "/home/anna b/texts.csv has one column."}.items():
+        (grid / job).mkdir()
+        (grid / job / "train.log").write_text(f"Failed: {cause}")
+    text = page(grid)
+    assert "grid/1 failed: Training diverged." in text
+    assert "grid/2 failed" in text
+    assert "anna" not in text
+
+
 def test_panels_show_what_the_saved_model_does(runs):
     def panel(name, key):
         return read_panels(runs[name].folder)[key], wordlab.load(runs[name])

@@ -87,12 +87,17 @@ def compare(*sources: Folder, scores: Sequence[str] = (), against: Folder | None
         scores: The keys of metrics.json to show. By default the main ones.
         against: A run whose system the others are tested against. By default the best one is.
     """
-    runs, unfinished = read_runs([*sources, *([against] if against else [])])
+    runs, unfinished = read_runs([*sources, against] if against else sources)
     systems = _systems(runs)
     baseline = _system_of(against, systems) if against else None
-    for group in {system.group for system in systems}:
-        _test([system for system in systems if system.group == group], baseline)
-    warnings = [*_incomparable(systems), *map(one_line, _repeats(systems)), *unfinished]
+    groups: dict[int, list[System]] = defaultdict(list)
+    for system in systems:
+        groups[system.group].append(system)
+    warnings = list(_incomparable(groups))
+    for group in groups.values():
+        _test(group, baseline)
+        warnings += [*_partly_comparable(group), *map(one_line, _repeats(group))]
+    warnings += unfinished
     return Comparison(
         systems, *differing([system.settings for system in systems]), _chosen_scores(systems, scores), warnings
     )
@@ -154,10 +159,8 @@ def _test(group: list[System], baseline: System | None) -> None:
         system.baseline, system.difference = baseline.number, None if system is baseline else difference
 
 
-def _incomparable(systems: list[System]) -> Iterator[str]:
-    groups: dict[int, list[System]] = defaultdict(list)
-    for system in systems:
-        groups[system.group].append(system)
+def _incomparable(groups: dict[int, list[System]]) -> Iterator[str]:
+    """For each thing that keeps two groups apart, the systems on each side of it."""
     causes: dict[str, set[int]] = defaultdict(set)
     for first, second in combinations(groups, 2):
         ours, theirs = groups[first][0].runs[0].basis, groups[second][0].runs[0].basis
@@ -167,28 +170,31 @@ def _incomparable(systems: list[System]) -> Iterator[str]:
         for group_number in sorted(among):
             sides[groups[group_number][0].runs[0].basis.get(cause)] += groups[group_number]
         yield f"Not comparable (other {cause}): {' against '.join(map(_rows, sides.values()))}."
-    for group in groups.values():
-        runs = [run for system in group for run in system.runs]
-        if len({run.validation for run in runs}) > 1:
-            yield f"{_rows(group)} were validated on different data, so compare them by their test scores only."
-        seen: dict[tuple[str, str], set[str]] = defaultdict(set)
-        for outcomes in (run.outcomes for run in runs if run.outcomes):
-            for score, basis in outcomes.side_basis.items():
-                for cause, fingerprint in basis.items():
-                    seen[score, cause].add(fingerprint)
-        for (score, cause), fingerprints in seen.items():
-            if len(fingerprints) > 1:
-                yield f"The {score} of {_rows(group)} is not comparable (other {cause}). Their other scores are."
+
+
+def _partly_comparable(group: list[System]) -> Iterator[str]:
+    """The scores that cannot be compared within a group, although its main test score can."""
+    runs = [run for system in group for run in system.runs]
+    if len({run.validation for run in runs}) > 1:
+        yield f"{_rows(group)} were validated on different data, so compare them by their test scores only."
+    seen: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for outcomes in (run.outcomes for run in runs if run.outcomes):
+        for score, basis in outcomes.side_basis.items():
+            for cause, fingerprint in basis.items():
+                seen[score, cause].add(fingerprint)
+    for (score, cause), fingerprints in seen.items():
+        if len(fingerprints) > 1:
+            yield f"The {score} of {_rows(group)} is not comparable (other {cause}). Their other scores are."
 
 
 def _rows(systems: list[System]) -> str:
     return ", ".join(f"#{system.number}" for system in systems)
 
 
-def _repeats(systems: list[System]) -> Iterator[str]:
-    alike: dict[tuple[int, str], list[System]] = defaultdict(list)
-    for system in systems:
-        alike[system.group, setting(dict(sorted(system.settings.items())))].append(system)
+def _repeats(group: list[System]) -> Iterator[str]:
+    alike: dict[str, list[System]] = defaultdict(list)
+    for system in group:
+        alike[setting(dict(sorted(system.settings.items())))].append(system)
     for same in alike.values():
         if len(rows := [f"#{system.number} ({system.runs[0].folder})" for system in same]) > 1:
             edited = len({system.runs[0].code for system in same}) > 1
@@ -206,6 +212,10 @@ def _chosen_scores(systems: list[System], asked: Sequence[str]) -> list[str]:
     main = [system.runs[0].main_scores() for system in systems]
     headlines = list(dict.fromkeys(keys[0] for keys in main if keys))
     if len(headlines) == 1:  # Settings should be chosen by validation, so that score is shown wherever it fits.
-        second = [key for key in next(filter(None, main))[1:2] if len({s.scores.get(key, [0])[0] for s in systems}) > 1]
+        second = [key for key in next(filter(None, main))[1:2] if _varies(key, systems)]
         headlines += [*second, headlines[0].replace("test/", "valid/")]
     return [key for key in dict.fromkeys([*headlines, "train/seconds"]) if key in known]
+
+
+def _varies(key: str, systems: list[System]) -> bool:
+    return len({system.scores[key].mean if key in system.scores else None for system in systems}) > 1

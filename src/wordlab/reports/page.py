@@ -1,5 +1,7 @@
 """The report: one HTML file about a run or a sweep, which needs no network."""
 
+import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +19,7 @@ from wordlab.storage import atomic
 
 MOST_DETAILED = 12
 SIGNATURE = b'<meta name="generator" content="wordlab">'
+_ABSOLUTE = re.compile(r"(?<![\w./])/\w|\b[A-Z]:\\")
 
 
 def report(*sources: Folder, output: Folder | None = None) -> Path:
@@ -42,6 +45,7 @@ def report(*sources: Folder, output: Folder | None = None) -> Path:
         "report.html",
         name=folder.resolve().name if len(sources) == 1 else "Comparison",
         comparison=comparison,
+        warnings=[_without_paths(warning, sources) for warning in comparison.warnings],
         runs=runs,
         leader=best[0],
         labels=_labels(comparison),
@@ -59,6 +63,16 @@ def _is_report(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return SIGNATURE in file.read(1000)
+
+
+def _without_paths(warning: str, sources: Sequence[Folder]) -> str:
+    """A report gets shared, and a whole path names its user."""
+    above = {Path(source).expanduser().parent for source in sources} | {Path.cwd()}
+    for folder in sorted(above, key=lambda folder: -len(folder.parts)):
+        if folder.is_absolute() and folder.name:
+            warning = warning.replace(f"{folder}{os.sep}", "")
+    run, failed, cause = warning.partition(" failed: ")
+    return f"{run} failed. Its train.log says why." if failed and _ABSOLUTE.search(cause) else warning
 
 
 def _rank(system: System) -> float:

@@ -82,6 +82,8 @@ def read_runs(sources: Iterable[Folder]) -> tuple[list[Result], list[str]]:
     """The finished runs in or under these folders, and for each unfinished one what became of it."""
     folders: dict[Path, Path] = {}
     for source in sources:
+        if not isinstance(source, str | os.PathLike):
+            raise WordlabError("Each run or sweep is an argument of its own. For a list of them, write compare(*runs).")
         path = Path(source).expanduser()
         if not path.is_dir():
             raise WordlabError(f"{path} is not a folder. Name the folder of a run or a sweep.")

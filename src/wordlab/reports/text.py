@@ -1,8 +1,9 @@
-"""Numbers and settings as they are written in tables."""
+"""Numbers and settings as they are written out."""
 
 import json
 import math
 import re
+from typing import Any
 
 
 def number(value: object) -> str:
@@ -23,6 +24,11 @@ def beside(value: float, score: float, sign: str = "") -> str:
     if math.isfinite(score) and (0 < abs(score) < 1e-3 or abs(score) >= 1e12):
         return f"{value:{sign}.2g}"
     return f"{value:{sign},.{decimals(score)}f}"
+
+
+def finite(value: Any) -> Any:
+    """A score as JSON can hold it: one that is infinite or undefined becomes null."""
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def one_line(text: str) -> str:
