@@ -61,9 +61,23 @@ def test_wandb_is_told_nothing_about_the_machine(run):
     assert str(run.folder.parent) not in str(record.config)
 
 
+def test_wandb_keeps_its_tables_in_the_run(monkeypatch):
+    monkeypatch.delenv("WANDB_DATA_DIR")
+    run = wordlab.train(["model=linear", "trainer.max_steps=1"])
+    manifests = [record.artifact.manifest for record in wandb_records(run.folder) if record.HasField("artifact")]
+    staged = [Path(entry.local_path) for manifest in manifests for entry in manifest.contents]
+    assert staged
+    assert all(path.is_relative_to(run.folder.resolve()) for path in staged)
+
+
 def test_the_saved_config_runs_again_from_anywhere(run, cli):
     assert cli("train", run.folder / "config.yaml", "run_dir=again", "logger.mode=disabled").exit_code == 0
     assert np.array_equal(wordlab.load("again").matrix, wordlab.load(run).matrix)
+
+
+def test_lists_of_tokens_grow_a_model_that_was_trained_on_raw_text(run):
+    grown = wordlab.train([f"init_from={run.folder}", "logger=none"], sentences=[["zork", "paris"]] * 20)
+    assert "zork" in wordlab.load(grown).words
 
 
 def test_evaluate_repeats_the_runs_scores(run, cli):
@@ -124,13 +138,22 @@ def test_each_job_of_a_sweep_has_its_own_folder_and_wandb_run(cli):
         assert wandb_history(Path("grid", job), "train/loss") == [metrics["train/loss"]]
 
 
+def test_an_infinite_score_is_null_in_json():
+    wordlab.train(["model=ngram", "model.smoothing=none", "logger=none", "run_dir=run"])
+    Path("odd.txt").write_text("the the the of of")
+    # In a new process, where no model but the run's is loaded.
+    command = [sys.executable, "-m", "wordlab", "evaluate", "run", "data.test=odd.txt", "--json"]
+    assert json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["test/perplexity"] is None
+
+
 def test_evaluate_scores_only_what_it_can_vouch_for(cli):
     text = "".join(f"café number {n % 7} is open\n" for n in range(300))
     Path("old.txt").write_bytes(text.encode("cp1252"))
     Path("new.txt").write_bytes(text.encode())
     run = wordlab.train(["model=ngram", "data.train=old.txt", "data.encoding=cp1252", "logger=none"])
     assert wordlab.evaluate(run, ["data.test=new.txt"])["test/unknown_share"] == 0
-    assert "settled in training" in cli("evaluate", run, "data.lowercase=true").stderr
-    assert "settled in training" in cli("evaluate", run, "model.order=2").stderr
+    for override in ["data.lowercase=true", "data.phrases=1", "model.order=2", "trainer.gradient_clip_val=1"]:
+        assert "settled in training" in cli("evaluate", run, override).stderr
+    assert "scores word vectors" in cli("evaluate", run, "data.analogies=sample").stderr
     Path("old.txt").write_bytes(text.encode("cp1252") * 2)
     assert "data.train has changed" in cli("evaluate", run).stderr

@@ -38,6 +38,13 @@ def test_parallel_jobs_share_the_cores_and_one_cache_and_see_plugins(monkeypatch
     assert len([path for path in Path("cache/tokens").iterdir() if path.is_dir()]) == 1
 
 
+def test_no_best_job_is_named_among_scores_that_do_not_compare(cli):
+    assert "Best by" in cli("train", "-m", "model=ngram", "model.order=1,2", "logger=none").stdout
+    printed = cli("train", "-m", "model=ngram", "data.max_vocab=20,200", "logger=none").stdout
+    assert "Best by" not in printed
+    assert "cannot all be compared" in printed
+
+
 def test_submitit_runs_the_jobs():
     (job,) = wordlab.sweep(["seed=4", "hydra/launcher=submitit_local", *QUICK])
     assert (

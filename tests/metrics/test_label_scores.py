@@ -21,4 +21,4 @@ def test_regression_scores_agree_with_scipy_and_scikit_learn():
     assert regression_scores(true, true + noise) == pytest.approx(
         {"rmse": root_mean_squared_error(true, true + noise), "correlation": pearsonr(true, true + noise)[0]}
     )
-    assert regression_scores(true, np.ones(50))["correlation"] == 0
+    assert regression_scores(true, np.ones(50))["correlation"] is None

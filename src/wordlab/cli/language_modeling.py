@@ -1,6 +1,5 @@
 """`wordlab score` and `generate`."""
 
-import math
 from typing import Annotated, Any
 
 import typer
@@ -16,6 +15,7 @@ from wordlab.cli.lines import (
     print_json,
     print_text,
 )
+from wordlab.reports.text import finite
 from wordlab.text.files import STDIN
 
 
@@ -60,12 +60,9 @@ def generate(
 
 
 def _for_json(value: Any) -> Any:
-    """JSON has no infinity, so the scores of an impossible word are null."""
     if isinstance(value, list):
         return list(map(_for_json, value))
-    if isinstance(value, float):
-        return round(value, 6) if math.isfinite(value) else None
-    return value
+    return finite(round(value, 6)) if isinstance(value, float) else value
 
 
 COMMANDS = [score, generate]

@@ -9,6 +9,7 @@ import typer
 import wordlab
 from wordlab.cli.lines import JsonOption, print_json
 from wordlab.cli.tables import print_table
+from wordlab.reports.text import finite
 from wordlab.startup import import_lightning
 
 if TYPE_CHECKING:
@@ -40,7 +41,9 @@ def train(
     if overrides and _is_config_file(overrides[0]):
         file, overrides = Path(overrides[0]), overrides[1:]
         config_path, config_name = file.parent, file.name
-    if config_path:
+    if config_path and config_dir:
+        config_name = str(config_path.absolute() / (config_name or "config"))
+    elif config_path:
         config_dir, config_name = config_path, config_name or "config"
     stopped, _ = split_resume(overrides)
     if cfg:
@@ -66,14 +69,18 @@ def evaluate(
     json: JsonOption = False,
 ) -> None:
     """Score a saved model, on its own test data or on data.test=FILE."""
-    (print_json if json else _print_scores)(wordlab.evaluate(source, overrides or []))
+    scores = wordlab.evaluate(source, overrides or [])
+    if json:
+        print_json({key: finite(value) for key, value in scores.items()})
+    else:
+        _print_scores(scores)
 
 
 def _is_config_file(argument: str) -> bool:
     return argument.endswith((".yaml", ".yml")) and ("=" not in argument or Path(argument).is_file())
 
 
-def _print_scores(scores: Any) -> None:
+def _print_scores(scores: dict[str, Any]) -> None:
     print_table(["Score", "Value"], scores.items())
 
 
@@ -91,9 +98,20 @@ def _print_jobs(jobs: "list[Job]") -> None:
         for job in jobs
     ]
     print_table(["Job", *keys, "Folder"], rows)
+    _print_best(runs)
+
+
+def _print_best(runs: "list[wordlab.Run]") -> None:
+    from wordlab.reports.runs import read_runs
+
     costs = {run.folder: cost for run in runs if (cost := run.cost()) is not None}
-    if len(costs) > 1 and len({run.objective for run in runs}) == 1:
+    if len(costs) < 2:
+        return
+    first, *others = read_runs(costs)[0]
+    if all((other.basis, other.validation) == (first.basis, first.validation) for other in others):
         print(f"\nBest by {runs[0].objective}: {min(costs, key=costs.__getitem__)}")
+    else:  # a smaller vocabulary, for one, makes any perplexity look better
+        print("\nThese scores cannot all be compared. `wordlab compare` says why.")
 
 
 COMMANDS = [train, evaluate]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from wordlab.errors import printable
+from wordlab.reports.text import number
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -19,18 +20,10 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
         numeric = any(isinstance(row[at], int | float) for row in rows)
         table.add_column(Text(printable(column)), justify="right" if numeric else "left", overflow="fold")
     for row in rows:
-        table.add_row(*(Text(_shown(cell)) for cell in row))
+        table.add_row(*(Text(printable(number(cell))) for cell in row))
     console = Console()
     if not console.is_terminal:
         console.width = 1000  # a pipe has no edge to wrap at
     with console.capture() as shown:
         console.print(table)
     print(re.sub(" +$", "", shown.get(), flags=re.MULTILINE), end="")
-
-
-def _shown(cell: object) -> str:
-    if isinstance(cell, float):
-        return f"{cell:,.0f}" if abs(cell) >= 10_000 else f"{cell:.2f}" if abs(cell) >= 10 else f"{cell:.4f}"
-    if isinstance(cell, int) and not isinstance(cell, bool):
-        return f"{cell:,}"
-    return "-" if cell is None else printable(str(cell))

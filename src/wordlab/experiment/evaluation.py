@@ -11,9 +11,10 @@ from wordlab.metrics.vector_scores import VectorScoring, VectorTests
 from wordlab.reports.runs import read_settings
 from wordlab.startup import import_lightning
 
-_FIXED_BY_TRAINING = re.compile(
-    r"data\.(valid|tokenizer|lowercase|min_count|max_vocab|holdout|split_seed)$|(optimizer|schedule|logger)\b"
-    r"|(model|experiment|seed|patience|run_dir|init_from|resume|trainer\.max_(epochs|steps))$"
+_FOR_SCORING = re.compile(r"threads|trainer(\.(accelerator|precision|deterministic))?|data(\.\w+)?|model\.\w+")
+# A plugin's data module may have keys of its own, so here it is the useless ones that are listed.
+_DATA_FOR_TRAINING = re.compile(
+    r"data\.(valid|tokenizer|lowercase|min_count|max_vocab|max_length|ngrams|phrase\w+|holdout|split_seed)"
 )
 
 
@@ -62,6 +63,16 @@ def _checked_scoring(given: dict[str, Any]) -> dict[str, Any]:
     return {key: checked_value(key, value, types[key]) for key, value in given.items()}
 
 
+def _refuse_useless(run: Path, keys: list[str]) -> None:
+    for key in keys:
+        if not _FOR_SCORING.fullmatch(key) or _DATA_FOR_TRAINING.fullmatch(key):
+            raise WordlabError(
+                f"{key} has no part in scoring, or was settled in training. To score other data, give data.test=FILE."
+            )
+        if key.startswith(("data.analog", "data.similarity")) and not holds_vectors(run):
+            raise WordlabError(f"{key} scores word vectors, and {run} holds another kind of model.")
+
+
 def _evaluate_model(run: Path, overrides: Sequence[str], keys: list[str]) -> dict[str, Any]:
     import_lightning()
     from wordlab.experiment.composition import ConfigSource, compose
@@ -70,13 +81,12 @@ def _evaluate_model(run: Path, overrides: Sequence[str], keys: list[str]) -> dic
     from wordlab.experiment.validation import complete, settings
     from wordlab.registry import lookup
 
-    if fixed := list(filter(_FIXED_BY_TRAINING.match, keys)):
-        raise WordlabError(f"{fixed[0]} was settled in training. To score other data, give data.test=FILE.")
+    _refuse_useless(run, keys)
     if "data.test" in keys:
         overrides = ["data.encoding=utf-8", *overrides]  # that of the training files says nothing about a new one
     if "trainer" not in keys:  # the devices that it was trained on may not be here
-        overrides = ["trainer.accelerator=cpu", "trainer.devices=1", *overrides]
-    config = complete(compose([*overrides, "init_from=null"], ConfigSource.of_run(run)))
+        overrides = ["trainer.accelerator=cpu", *overrides]
+    config = complete(compose([*overrides, "trainer.devices=1", "init_from=null"], ConfigSource.of_run(run)))
     if "data.train" in keys and config["data"]["test"]:  # with no test file, it says where the held-out text has moved
         raise WordlabError("data.train has no part in scoring. To score other data, give data.test=FILE.")
     changed = {key.removeprefix("model.") for key in keys if key.startswith("model.")}

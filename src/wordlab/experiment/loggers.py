@@ -105,12 +105,25 @@ class Wandb(Csv):
             raise WordlabError(f"W&B could not start: {error}") from None
         failed = True
         try:  # not `with run`, which prints a traceback for every fault
-            with super().open(folder, config, scores) as history:
+            with _tables_in(folder / "wandb"), super().open(folder, config, scores) as history:
                 yield [WandbLogger(experiment=run), *history]
             run.summary.update(dict(scores))
             failed = False
         finally:
             run.finish(exit_code=int(failed))
+
+
+@contextmanager
+def _tables_in(folder: Path) -> Iterator[None]:
+    """Tables quote the user's text. Left alone, W&B keeps them in the home folder, where they outlive the run."""
+    if "WANDB_DATA_DIR" in os.environ:
+        yield
+        return
+    os.environ["WANDB_DATA_DIR"] = str(folder.resolve())
+    try:
+        yield
+    finally:
+        del os.environ["WANDB_DATA_DIR"]
 
 
 def _shareable(value: Any) -> Any:

@@ -1,7 +1,6 @@
 """One run, from a checked config to a saved and scored model."""
 
 import logging
-import math
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -27,6 +26,7 @@ from wordlab.experiment.trainer import make_trainer, process_settings
 from wordlab.experiment.validation import Config, settings
 from wordlab.nn.memory import keep_freed_memory
 from wordlab.registry import lookup
+from wordlab.reports.text import finite
 from wordlab.storage import write_json
 from wordlab.tasks.distributed import from_all, rank
 from wordlab.tasks.model import Model
@@ -71,7 +71,7 @@ def run(config: Config, resuming: bool = False) -> Run:
         with logger.open(folder, config, metrics) as loggers:
             metrics |= _learn_and_score(task, config, folder, loggers)
         if rank() == 0:  # last, because it marks the run as finished
-            write_json(folder / "metrics.json", {key: _finite(value) for key, value in metrics.items()})
+            write_json(folder / "metrics.json", {key: finite(value) for key, value in metrics.items()})
     return Run(folder, metrics)
 
 
@@ -149,8 +149,3 @@ def _learn_and_score(task: Task, config: Config, folder: Path, loggers: list[Log
     task.report({"train/seconds": seconds, "train/tokens_per_second": tokens / seconds})
     order = {"test": 0, "valid": 1}
     return dict(sorted(task.scores.items(), key=lambda item: order.get(item[0].split("/")[0], 2)))
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no infinity."""
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -22,10 +22,10 @@ def class_scores(confusion: Confusion) -> dict[str, float]:
     }
 
 
-def regression_scores(true: NDArray[np.float64], predicted: NDArray[np.float64]) -> dict[str, float]:
-    """The root mean squared error, and Pearson's correlation, which is 0 if either side is constant."""
+def regression_scores(true: NDArray[np.float64], predicted: NDArray[np.float64]) -> dict[str, float | None]:
+    """The root mean squared error, and Pearson's correlation, which is undefined if either side is constant."""
     varies = np.ptp(true) > 0 and np.ptp(predicted) > 0
     return {
         "rmse": float(np.sqrt(np.mean((true - predicted) ** 2))),
-        "correlation": float(np.corrcoef(true, predicted)[0, 1]) if varies else 0.0,
+        "correlation": float(np.corrcoef(true, predicted)[0, 1]) if varies else None,
     }
