@@ -10,7 +10,7 @@ import numpy as np
 
 import wordlab
 from benchmarks.crfsuite_tagger import CRFsuite
-from benchmarks.measure import WORDLAB, measure, report, timed, train
+from benchmarks.measure import measure, report, timed, train
 from benchmarks.peers import peer_python
 from wordlab.metrics.spans import count_spans
 from wordlab.text.tagged import read_tagged
@@ -61,7 +61,6 @@ def compare_speed(files: list[Path], vectors: Path, folder: Path) -> list[Row]:
     learned, test = read_tagged(files[0]), read_tagged(files[-1])
     sentences = [tokens for tokens, _ in test]
     learned_tokens, test_tokens = (sum(len(tokens) for tokens, _ in part) for part in (learned, test))
-    (folder / "test.txt").write_text("".join(" ".join(tokens) + "\n" for tokens in sentences), "utf-8")
 
     def row(system: str, tags: list[list[str]], tagging: float, rate: float | None = None) -> Row:
         speeds = {"Trains, tokens/s": rate, "Tags, tokens/s": test_tokens / tagging}
@@ -71,9 +70,8 @@ def compare_speed(files: list[Path], vectors: Path, folder: Path) -> list[Row]:
         run = folder / system
         common = [f"data.train={files[0]}", "data.holdout=0", f"model.vectors={vectors}"]
         _, metrics = train(run, *common, *settings)
-        command = measure([*WORDLAB, "tag", run, folder / "test.txt", "--pretokenized"])
         tagged = timed(wordlab.load(run).tag_tokens, sentences, tries=3)
-        return row(system, *tagged, metrics["train/tokens_per_second"]) | {"wordlab tag, s": command.seconds}
+        return row(system, *tagged, metrics["train/tokens_per_second"])
 
     flair = run_flair(learned, sentences, vectors, folder)
     same_size = (
