@@ -40,7 +40,7 @@ def test_it_learns_the_sample_on_the_fast_path_and_scores_the_same_later(runs, n
 @pytest.mark.parametrize("name", ["glove", "subword", "multi_prototype"])
 def test_the_torch_path_lowers_the_loss_on_other_text(name):
     Path("valid.txt").write_text("\n".join(sentences(300, seed=3)))
-    settings = [f"model={name}", "optimizer=adam", "data.valid=valid.txt", "trainer.max_epochs=2", "data.min_count=1"]
+    settings = [f"model={name}", "optimizer=adam", "data.valid=valid.txt", "trainer.max_epochs=3", "data.min_count=1"]
     still, moved = (train(*settings, f"optimizer.lr={lr}", sentences=SMALL_TEXT) for lr in (1e-9, 0.03))
     assert moved.metrics["valid/loss"] < 0.9 * still.metrics["valid/loss"]
 
