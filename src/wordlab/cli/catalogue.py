@@ -5,6 +5,7 @@ import re
 from typing import Any, Literal, get_args, get_origin
 
 from wordlab.cli.tables import print_table
+from wordlab.reports.text import setting
 
 
 def list_() -> None:
@@ -49,7 +50,7 @@ def _meanings(cls: type) -> dict[str, str]:
 def _as_typed(value: Any) -> str:
     if value is inspect.Parameter.empty:
         return "(required)"
-    return "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    return setting(value)
 
 
 COMMANDS = [list_, describe]

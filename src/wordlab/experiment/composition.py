@@ -52,7 +52,9 @@ class ConfigSource:
         if not self.name:
             return None
         path = Path(self.folder or ".", self.name)
-        if not (path := path if path.suffix in (".yaml", ".yml") else path.with_name(f"{path.name}.yaml")).is_file():
+        if path.suffix not in (".yaml", ".yml"):
+            path = path.with_name(f"{path.name}.yaml")
+        if not path.is_file():
             raise WordlabError(f"{path}: no such config file.")
         return path
 
@@ -140,8 +142,8 @@ def _explained(error: BaseException) -> WordlabError:
         return WordlabError(f"{cause.full_key}: {str(cause).splitlines()[0]}.")
     if several := re.match(r"(?:Ambiguous value for argument|Sweep parameters) '\+*([^=]+)=(.*)'", str(error)):
         key, values = several.groups()
+        together = f" To use them together, write '{key}=[{values}]'." if key.startswith("data.") else ""
         return WordlabError(
-            f"{key}={values} gives several values. A run for each is a sweep, which needs -m."
-            + f" To use them together, write '{key}=[{values}]'." * key.startswith("data.")
+            f"{key}={values} gives several values. A run for each is a sweep, which needs -m.{together}"
         )
     return WordlabError("\n".join(str(error).split("\n\nConfig search path")[0].splitlines()[:6]))

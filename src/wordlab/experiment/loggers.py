@@ -29,10 +29,8 @@ class Csv:
         history = CSVLogger(folder, name="history", version="")
         kept = saved_steps(folder / "checkpoints")  # the later steps of a killed run are about to be taken again
         for row in earlier:  # Lightning starts the file afresh, also for a resumed run
-            if row["step"] and 0 < int(row["step"]) <= kept:
-                history.log_metrics(
-                    {key: float(value) for key, value in row.items() if key and value}, int(row["step"])
-                )
+            if 0 < (step := int(row["step"] or 0)) <= kept:
+                history.log_metrics({key: float(value) for key, value in row.items() if key and value}, step)
         history.save()
         try:
             yield [history]

@@ -46,6 +46,6 @@ def _widened(annotation: Any) -> Any:
     if origin is Literal and len(kinds := set(map(type, args))) == 1:
         return kinds.pop()
     if origin in (Union, UnionType) and len(args) == 2 and NoneType in args:
-        inner = _widened(args[args[0] is NoneType])
+        (inner,) = (_widened(arg) for arg in args if arg is not NoneType)
         return Any if inner is Any else inner | None
     return annotation if annotation in (bool, int, float, str) else Any

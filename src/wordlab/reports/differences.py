@@ -73,5 +73,6 @@ def _tail(value: Any, parts: int) -> Any:
     if isinstance(value, list):
         return [_tail(item, parts) for item in value]
     if isinstance(value, str) and Path(value).is_absolute():
-        return Path(*Path(value).parts[-max(parts, 1 + Path(value).name.isdigit()) :]).as_posix()
+        least = 2 if Path(value).name.isdigit() else 1  # a job's number says nothing without its sweep
+        return Path(*Path(value).parts[-max(parts, least) :]).as_posix()
     return value

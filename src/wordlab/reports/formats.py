@@ -47,7 +47,9 @@ def difference_cells(system: "System") -> tuple[str, str, str]:
 
 def explanation(comparison: "Comparison") -> str:
     """How to read the table."""
-    sentences = ["± is the standard deviation over seeds."] * any(len(s.runs) > 1 for s in comparison.systems)
+    sentences = []
+    if any(len(system.runs) > 1 for system in comparison.systems):
+        sentences.append("± is the standard deviation over seeds.")
     if tested := [system.runs[0].main_scores()[0] for system in comparison.systems if system.baseline]:
         sentences.append(f"Differences in {' and '.join(dict.fromkeys(tested))} are tested by paired bootstrap.")
     return " ".join(sentences)
