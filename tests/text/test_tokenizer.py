@@ -14,6 +14,7 @@ from wordlab.text.tokenizer import Tokenizer
         ("Anna’s well-known dog doesn't bite.", "Anna 's well-known dog doesn't bite ."),
         ("It costs $1,000.50 (or 3.5%).", "It costs $ 1,000.50 ( or 3.5 % ) ."),
         (unicodedata.normalize("NFD", "Café naïve"), "Café naïve"),
+        ("the <unk>, <b>", "the <unk> , < b >"),
         ("Привет, мир", "Привет , мир"),
         ("नमस्ते दुनिया", "नमस्ते दुनिया"),
         ("我爱NLP。", "我 爱 NLP 。"),

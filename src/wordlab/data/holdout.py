@@ -18,7 +18,7 @@ def hold_out(keys: Sequence[Hashable], share: float, parts: int, seed: int, most
     size = min(max(1, round(share * len(groups))), most)
     if len(groups) <= parts * size:
         raise WordlabError(
-            f"The training data has {len(groups)} different examples, too few to hold {parts * size} out. "
+            f"The training data has too few different examples ({len(groups)}) to hold {parts * size} out. "
             "Lower data.holdout (0 holds nothing out), or give data.valid and data.test."
         )
     part_of = np.random.default_rng(seed).permutation(len(groups))[group_of] // size

@@ -17,6 +17,7 @@ _PATTERNS = {
     "unicode": rf"""
         (?<=\w)['’][sS]\b                          # the 's of "Anna's", so that the name stands alone
       | {_LETTER}+ (?: (?: [-\xad] | ['’](?![sS]\b) | (?<=\d)[.,](?=\d) ) {_LETTER}+ )*  # well-known don't 3.14
+      | <unk>                                      # the unknown word of prepared corpora
       | (?![\s\x1c-\x1f\p{{Cf}}])\X                # any other visible character, with its marks
     """,
 }

@@ -43,8 +43,8 @@ class Vocabulary:
             if not any(counts.values()):
                 raise WordlabError("The training data holds no words.")
             raise WordlabError(
-                f"No word occurs {min_count} times in the training data (the most frequent occurs "
-                f"{max(counts.values())} times). Lower data.min_count, or give more text."
+                f"No word occurs {min_count} times in the training data (the highest count is "
+                f"{max(counts.values())}). Lower data.min_count, or give more text."
             )
         return cls(words, [counts[word] for word in words], tokenizer)
 
