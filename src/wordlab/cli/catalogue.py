@@ -32,7 +32,8 @@ def describe(model: str) -> None:
             choices = get_args(parameter.annotation) if get_origin(parameter.annotation) is Literal else ()
             meaning = f"{meanings.get(name, '')} {'|'.join(map(str, choices))}".strip()
             rows.append((f"{section}.{name}", _as_typed(default), meaning))
-    rows += [(key, _as_typed(value), "") for key, value in sorted(defaults.items())]
+    if not cls.closed_form:  # the rest are about steps
+        rows += [(key, _as_typed(value), "") for key, value in sorted(defaults.items())]
     print_table(["Setting", "Default", "Meaning"], rows)
 
 
