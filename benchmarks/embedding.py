@@ -6,14 +6,13 @@ import lzma
 import os
 import shutil
 import sys
-import traceback
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import wordlab
 from benchmarks.classification import FASTTEXT
-from benchmarks.measure import Measured, measure, report, train
+from benchmarks.measure import Measured, measure, report, run_parts, train
 from benchmarks.peers import peer_python
 from benchmarks.vector_tools import compare_phrases, compare_scoring
 from wordlab.vectors import SenseVectors
@@ -147,12 +146,4 @@ def run(data: Path, scratch: Path, threads: int, options: list[str]) -> None:
     parser.add_argument("--tokens", type=int, help="use only the start of the corpus")
     arguments = parser.parse_args(options)
     bench = Bench(data, scratch, threads, arguments.tokens)
-    failed = []
-    for part in arguments.only:
-        try:
-            PARTS[part](bench)
-        except (Exception, SystemExit):  # the peers' runs are too long to lose
-            traceback.print_exc()
-            failed.append(part)
-    if failed:
-        sys.exit(f"These parts failed: {', '.join(failed)}")
+    run_parts({name: partial(PARTS[name], bench) for name in arguments.only})

@@ -10,7 +10,7 @@ from typing import Any
 
 from benchmarks.classification import read_examples, write_table
 from benchmarks.language_modeling import PLAIN
-from benchmarks.measure import measure, report, train
+from benchmarks.measure import measure, report, run_parts, train
 
 SPEED = "train/tokens_per_second"
 PUBLISHED = {"wikitext2_lstm_650": 96.3, "wikitext2_pointer_sentinel": 80.8}
@@ -103,17 +103,9 @@ PARTS = ["tests", "vectors", "lstm", "recipes", "tasks"]
 
 def run(data: Path, scratch: Path, threads: int, options: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks gpu", description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--device", default="cuda", help="cpu tries the benchmark itself")
     parser.add_argument("--set", nargs="+", default=[], help="overrides for every run, such as trainer.max_steps=3")
     arguments = parser.parse_args(options)
     benchmark = Benchmark(data, scratch, arguments.device, arguments.set)
-    failed = []
-    for part in arguments.parts:
-        try:
-            getattr(benchmark, part)()
-        except SystemExit as failure:  # the other parts can still be measured
-            print(failure, file=sys.stderr)
-            failed.append(part)
-    if failed:
-        sys.exit(f"Failed: {', '.join(failed)}")
+    run_parts({name: getattr(benchmark, name) for name in arguments.only})

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import traceback
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -82,6 +83,19 @@ def train(folder: Path, *overrides: str) -> tuple[Measured, dict[str, Any]]:
     """Runs `wordlab train` into `folder`, and also returns its metrics."""
     measured = measure([*WORDLAB, "train", *overrides, f"run_dir={folder}"])
     return measured, json.loads((folder / "metrics.json").read_bytes())
+
+
+def run_parts(parts: Mapping[str, Callable[[], object]]) -> None:
+    """Runs every part even if one fails, since the others' measurements are too long to lose."""
+    failed = []
+    for name, part in parts.items():
+        try:
+            part()
+        except (Exception, SystemExit):
+            traceback.print_exc()
+            failed.append(name)
+    if failed:
+        sys.exit(f"These parts failed: {', '.join(failed)}")
 
 
 def report(title: str, rows: Sequence[Mapping[str, object]]) -> None:
