@@ -49,3 +49,7 @@ def __getattr__(name: str) -> Any:
     if name in ("train", "sweep", "cooccurrences"):
         import_lightning()
     return getattr(import_module(f"wordlab.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
