@@ -50,12 +50,24 @@ class Table(nn.Module):
         places = torch.searchsorted(self.keys, keys).clamp_(max=len(self.keys) - 1)
         return torch.where(self.keys[places] == keys, places, missing)
 
-    def interpolate(self, contexts: Tensor, words: Tensor, shorter: Tensor) -> Tensor:
+    def interpolate(self, contexts: Tensor, words: Tensor | None, shorter: Tensor) -> Tensor:
+        """The probability of each word after its context. With no words, that of all after (batch, 1) contexts."""
         if not len(self.keys):
             return shorter
-        found = self.find(contexts, words)
-        share = torch.where(found >= 0, self.shares[found.clamp(min=0)], 0)
+        if words is None:
+            share = self._all_shares(contexts)
+        else:
+            found = self.find(contexts, words)
+            share = torch.where(found >= 0, self.shares[found.clamp(min=0)], 0)
         return share + torch.where(contexts >= 0, self.backoffs[contexts.clamp(min=0)], 1) * shorter
+
+    def _all_shares(self, contexts: Tensor) -> Tensor:
+        """A context's n-grams lie side by side, so two searches do for the whole vocabulary."""
+        shares = self.shares.new_zeros(len(contexts), self.symbols)
+        bounds = torch.searchsorted(self.keys, torch.cat([contexts, contexts + 1], 1) * self.symbols)
+        for row, (start, stop) in zip(shares, bounds.tolist(), strict=True):
+            row[self.keys[start:stop] % self.symbols] = self.shares[start:stop]
+        return shares
 
 
 def _adopt(table: Table, stored: dict[str, Tensor], prefix: str, *_: Any) -> None:
@@ -116,8 +128,7 @@ class NGram(LanguageModel):
 
     def next_log_probs(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
         contexts, state = self._contexts(tokens, state)
-        words = torch.arange(len(self.symbols), device=tokens.device).expand(len(tokens), -1)
-        return self._log_probs([context[:, -1:] for context in contexts], words), state
+        return self._log_probs([context[:, -1:] for context in contexts], None), state
 
     def _estimate(self, context: Counts, counts: Counts, contexts: int) -> tuple[NDArray[Any], NDArray[Any]]:
         """Each n-gram's share, and each context's backoff: the part of its total that no n-gram keeps."""
@@ -136,8 +147,8 @@ class NGram(LanguageModel):
             contexts.append(longer.masked_fill(text == self.symbols.line_end, CUT_OFF))
         return [context[:, -tokens.shape[1] :] for context in contexts], text[:, -len(self.tables) :]
 
-    def _log_probs(self, contexts: list[Tensor], words: Tensor) -> Tensor:
-        probs = uniform = torch.full(words.shape, 1 / len(self.symbols), device=words.device)
+    def _log_probs(self, contexts: list[Tensor], words: Tensor | None) -> Tensor:
+        probs = uniform = torch.full(contexts[0].shape, 1 / len(self.symbols), device=contexts[0].device)
         for table, context in zip(self.tables, contexts, strict=False):
             # Add-k does not interpolate: only the longest context that fits in the line counts.
             shorter = uniform if self.smoothing == "add_k" else probs
