@@ -71,13 +71,15 @@ def _add(tables: list[Grams], words: Numbers, first: int, line_end: int) -> None
     """Counts the n-grams that end at `first` or later. The words before it are context."""
     symbols = len(tables[0].keys)
     tables[0].counts += np.bincount(words[first:], minlength=symbols)
-    # For the length before: the number of the n-gram that ends at each position, and each older n-gram's new number.
-    ending, moved = words.copy(), tables[0].keys
-    at = np.arange(1, len(words))
+    ending = words.copy()  # the number of the n-gram, one word shorter, that ends at each position
+    moved = tables[0].keys  # the new number of each such n-gram of earlier blocks
+    at = np.arange(1, len(words))  # where an n-gram of this length ends
     for table in tables[1:]:
+        # The table below has made room for its new n-grams, so the numbers that point into it are out of date.
         contexts = table.keys // symbols
         table.keys += (moved[contexts] - contexts) * symbols
         table.suffixes = moved[table.suffixes]
+
         numbers, moved = table.include(ending[at - 1] * symbols + words[at])
         table.counts += np.bincount(numbers[np.searchsorted(at, first) :], minlength=len(table.keys))
         table.suffixes[numbers] = ending[at]

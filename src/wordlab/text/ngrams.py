@@ -39,6 +39,11 @@ def _hashes(words: Sequence[str]) -> tuple[Keys, Keys]:
     return _scrambled(sums[starts + sizes] - sums[starts]), stems * (sizes >= STEM)
 
 
+def _firsts(keys: Keys) -> NDArray[np.bool_]:
+    """Which of some sorted keys are no repeats."""
+    return np.append(True, keys[1:] != keys[:-1])[: len(keys)]
+
+
 def _bags(texts: NumberedTexts, order: int) -> Iterator[tuple[Keys, NDArray[np.int32], int]]:
     """For each group of texts: the keys of its n-grams, sorted; the text of each; and how many texts it has.
 
@@ -52,7 +57,7 @@ def _bags(texts: NumberedTexts, order: int) -> Iterator[tuple[Keys, NDArray[np.i
         numbers = texts.numbers[bounds[first] : bounds[first + len(lengths)]]
         keys, rows = _ngrams(words[numbers], stems[numbers], lengths, order)
         cells = np.sort(keys << _ROW_BITS | rows.view(np.uint64))
-        cells = cells[np.append(True, cells[1:] != cells[:-1])[: len(cells)]]
+        cells = cells[_firsts(cells)]
         yield cells >> _ROW_BITS, (cells & _ROWS - 1).astype(np.int32), len(lengths)
 
 
@@ -60,6 +65,7 @@ def _ngrams(words: Keys, stems: Keys, lengths: NDArray[np.int64], order: int) ->
     """The keys of all n-grams, and the text of each. A text has an edge at each end: "starts with what" is a run."""
     text_of = np.arange(len(lengths)).repeat(lengths)
     keys, rows = [words, stems[stems > 0]], [text_of, text_of[stems > 0]]
+    # The texts are laid end to end with their edges. `runs` has the key of the n words that start at each place.
     runs = edged = np.full(len(words) + 2 * len(lengths), _EDGE)
     edged[np.arange(len(words)) + 2 * text_of + 1] = words
     text_of = np.arange(len(lengths)).repeat(lengths + 2)
@@ -98,7 +104,7 @@ class NgramBag:
         return groups[0] if len(groups) == 1 else vstack(groups, "csr")
 
     def _matrix(self, keys: Keys, rows: NDArray[np.int32], texts: int) -> csr_array:
-        starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1])[: len(keys)])
+        starts = np.flatnonzero(_firsts(keys))  # Each different key is looked up once. -1 is for those with no column.
         columns = np.searchsorted(self.keys[:-1], keys[starts]).astype(np.int32)
         columns[self.keys[columns] != keys[starts]] = -1
         columns = columns.repeat(np.diff(starts, append=len(keys)))

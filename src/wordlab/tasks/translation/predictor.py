@@ -18,9 +18,10 @@ from wordlab.tasks.translation.model import MAX_BEAM, MAX_PENALTY, TranslationMo
 from wordlab.text.batching import answer_each
 from wordlab.text.lexicon import END, UNKNOWN, Lexicon, tidy
 
-# A search ends in many steps with few rows, so large ones pay. These bound its memory.
+# A search ends in many steps with few rows, so large ones pay. These bound its memory. A row is one hypothesis.
 SEARCH_ROWS, SEARCH_TOKENS, SEARCH_LOGITS = 4096, 64_000, 16_000_000
 BLOCK_ROWS = 256
+"""Rows whose logits are computed at a time on a CPU."""
 
 
 class Translation(NamedTuple):
@@ -112,11 +113,12 @@ class Translator:
     @torch.inference_mode()
     def _search(self, sources: list[list[int]], beam: int, penalty: float, best_only: bool) -> list[list[Hypothesis]]:
         model, sizes = self.model, np.array([len(ids) + 1 for ids in sources])
-        most = max(1, min(SEARCH_ROWS, SEARCH_LOGITS // len(model.target)) // beam)
-        step = partial(self._step, model.output.weight.new_empty(min(most, len(sources)) * beam, len(model.target)))
+        most_sources = max(1, min(SEARCH_ROWS, SEARCH_LOGITS // len(model.target)) // beam)
+        room = model.output.weight.new_empty(min(most_sources, len(sources)) * beam, len(model.target))
+        step = partial(self._step, room)
         search = partial(beam_search, step, end=END, beam=beam, length_penalty=penalty, best_only=best_only)
         found: dict[int, list[Hypothesis]] = {}
-        for numbers in batches_by_length(sizes, SEARCH_TOKENS // beam, most=most):
+        for numbers in batches_by_length(sizes, SEARCH_TOKENS // beam, most=most_sources):
             source, lengths = pad([sources[number] for number in numbers], model.device)
             # In 16 bits, rounding would make a translation depend on the other sentences in its batch.
             with full_precision(model.device):
@@ -127,6 +129,7 @@ class Translator:
         return [found[number] for number in range(len(sources))]
 
     def _step(self, room: Tensor, previous: Tensor, state: State) -> tuple[Tensor, State]:
+        """A `search.Step`. `room` is (rows or more, vocabulary), and serves every step for its log-probabilities."""
         features, state, _ = self.model.decode(previous[:, None], state)
         if len(features) <= BLOCK_ROWS or not features.is_cpu:
             return self.model.output.log_probs(features[:, 0]), state
