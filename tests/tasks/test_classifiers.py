@@ -171,6 +171,17 @@ def test_a_rate_far_too_high_saves_no_model(tmp_path):
     assert not (tmp_path / "run" / "model").exists()
 
 
+def test_an_outlier_in_an_epochs_last_steps_is_no_divergence(tmp_path):
+    labels = np.arange(200) / 200 + 1e4 * (np.arange(200) % 199 == 7)
+    short_steps = ["data.batch_size=10", "trainer.log_every_n_steps=1", "trainer.max_epochs=40", "data.holdout=0"]
+    assert (train_on_words(tmp_path, labels, "model=linear", *short_steps).folder / "model").exists()
+
+
+def test_a_large_weight_penalty_is_no_divergence(tmp_path):
+    run = train_on_words(tmp_path, np.arange(200) % 3, "model=mlp", "model.l2=5", "trainer.max_steps=2")
+    assert run.metrics["train/loss"] > 20
+
+
 def test_a_text_is_the_mean_of_the_words_that_have_a_vector():
     model = untrained("linear", "ab", freeze=False)
     first, second, both, none = model(batch(model, "w1", "w200", "w1 unknown w200", "unknown"))

@@ -207,3 +207,10 @@ def test_the_margin_loss_has_no_gradient_once_the_margin_holds():
     loss.backward()
     assert loss.item() == 1 - 0.5 + 0.25
     assert scores.grad.tolist() == [[[0, 0, 0], [1, 0, -1], [0, 0, 0]]]
+
+
+@pytest.mark.parametrize("settings", ["model=window model.crf=false", "model=birnn model.hidden=16"])
+def test_a_rate_far_too_high_saves_no_model(settings, tmp_path):
+    with pytest.raises(WordlabError, match=r"diverged.*optimizer.lr"):
+        train(tmp_path, *settings.split(), "optimizer.lr=100", "optimizer.weight_decay=0", "trainer.max_steps=20")
+    assert not (tmp_path / "run" / "model").exists()

@@ -177,3 +177,10 @@ def test_bleu_splits_a_script_without_spaces_into_characters():
     scores = translation_scores(["我今天很喜欢这只猫。"], references, tokenizer_for(references), lowercase=False)
     assert "tok:char" in scores["bleu_signature"]
     assert scores["bleu"] == pytest.approx(100 * (9 / 10 * 7 / 9 * 5 / 8 * 3 / 7) ** 0.25)
+
+
+def test_a_rate_far_too_high_saves_no_model():
+    rate = ["optimizer.lr=100", "optimizer.weight_decay=0", "trainer.max_steps=20"]
+    with pytest.raises(wordlab.WordlabError, match=r"diverged.*optimizer.lr"):
+        wordlab.train(["model=seq2seq", "model.dim=16", "model.beam=1", *rate, "logger=none", "run_dir=run"])
+    assert not Path("run/model").exists()

@@ -62,6 +62,8 @@ class Task(LightningModule):
         self._results: dict[int, Any] = {}
         self._merger: RowMerger | None = None
         self._losses: list[Tensor] = []
+        self._first_loss: float | None = None
+        self._epoch_total, self._epoch_steps = 0.0, 0
         self._gradient_norm: Tensor | None = None
 
     def loss(self, batch: Any) -> tuple[Tensor, int]:
@@ -164,15 +166,29 @@ class Task(LightningModule):
 
     def on_train_epoch_end(self) -> None:
         self._log_training()
-        # Saturated units keep the loss finite, however far the weights have run off.
-        if (loss := self.scores.get("train/loss")) and loss > HOPELESS * self.guessing_loss():
+        if self._epoch_steps:
+            self._check_loss(self._epoch_total / self._epoch_steps)
+        self._epoch_total, self._epoch_steps = 0.0, 0
+
+    def _check_loss(self, epoch_mean: float) -> None:
+        """Saturated units keep the loss finite, however far the weights have run off.
+
+        A healthy loss can be high too: in the last steps alone from an outlier, in the mean alone from a spike
+        that has passed, and from the first step on through a weight penalty.
+        """
+        loss = min(epoch_mean, self.scores["train/loss"])
+        if loss > max(HOPELESS * self.guessing_loss(), 2 * (self._first_loss or 0)):
             raise self.diverged(f"the loss is {loss:.3g}, far above that of guessing")
 
     def _log_training(self) -> None:
         """Logs the steps since the last call together, so that a step never waits for the device."""
         if not self._losses:
             return
+        if self._first_loss is None:
+            self._first_loss = max(from_all(self._losses[0].item()))
         loss = sum(from_all(torch.stack(self._losses).float().mean().item())) / world_size()
+        self._epoch_total += loss * len(self._losses)
+        self._epoch_steps += len(self._losses)
         self._losses.clear()
         if not math.isfinite(loss):
             raise self.diverged(f"the loss is {loss} at step {self.steps_trained}")
