@@ -1,6 +1,7 @@
 """What each command imports, and how much of its input a prediction holds."""
 
 import gc
+import select
 import subprocess
 import sys
 import tracemalloc
@@ -84,6 +85,17 @@ def test_a_string_a_list_and_an_iterator_get_the_same_answers(model, runs):
     assert predict([]) == []
     with pytest.raises(wordlab.WordlabError, match="must be a string"):
         predict(["Who is he?", float("nan")])
+
+
+def test_a_program_that_writes_a_line_and_waits_gets_its_answer(runs):
+    command = [sys.executable, "-m", "wordlab", "score", runs / "ngram"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        for lines in [b"The queen flew.\n"], [b"Who is he?\n", b"\n", b"Paris\n"]:
+            process.stdin.write(b"".join(lines))
+            for line in lines:
+                assert select.select([process.stdout], [], [], 60)[0]
+                assert process.stdout.readline().split(b"\t")[-1] == line
+    assert process.returncode == 0
 
 
 def test_scipys_signal_module_works_during_and_after_the_import_of_lightning(tmp_path):

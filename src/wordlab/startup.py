@@ -1,6 +1,7 @@
-"""Shortens the import of Lightning, which is most of a small training job."""
+"""Sets libraries up before their first use."""
 
 import gc
+import os
 import sys
 from importlib import import_module
 from types import ModuleType
@@ -22,7 +23,7 @@ class _Postponed(ModuleType):
 
 
 def import_lightning() -> None:
-    """Imports Lightning without scipy.signal, which takes half a second and 50 MB.
+    """Imports Lightning without scipy.signal, which takes half a second and 50 MB of a small training job.
 
     Lightning imports torchmetrics, which imports scipy.signal only to see whether it has an old alias, `hamming`.
     """
@@ -37,3 +38,13 @@ def import_lightning() -> None:
         signal.give_way()
         if collecting:
             gc.enable()
+
+
+def keep_few_compiled_shapes() -> None:
+    """Keeps a long prediction job's memory level. It must come before the process's first product.
+
+    oneDNN, and torch's layer over it, keep the code for 1,024 shapes of product, and batches of text keep bringing
+    new ones. Each takes a third of a megabyte, and pins the heap between the large blocks that were freed around it.
+    """
+    for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(variable, "64")

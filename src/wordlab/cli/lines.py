@@ -3,14 +3,17 @@
 import json
 import os
 import re
+import select
 import sys
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from wordlab.errors import WordlabError, printable
+from wordlab.startup import keep_few_compiled_shapes
 from wordlab.text.batching import in_batches
 from wordlab.text.files import STDIN, read_lines
 
@@ -37,6 +40,7 @@ def load_for(verb: str, source: Path, device: str = "cpu") -> Any:
     """Loads a run, and makes sure that it is of a kind that can answer the command."""
     from wordlab.experiment.run_folder import load, read_card
 
+    keep_few_compiled_shapes()
     task, predictor = read_card(source)["task"], load(source, device=device)
     if not hasattr(predictor, verb):
         instead = "".join(f" Try `wordlab {other}`." for other in VERBS if hasattr(predictor, other))
@@ -45,11 +49,22 @@ def load_for(verb: str, source: Path, device: str = "cpu") -> Any:
 
 
 def line_batches(file: str, encoding: str) -> Iterator[list[str]]:
-    """The input's lines in batches, with the output flushed after each. A person typing is answered at once."""
+    """The input's lines in batches, with the output flushed after each. No answer waits for a later line."""
     lines = read_lines(file, encoding)
-    for batch in in_batches(lines, 1) if file == STDIN and sys.stdin.isatty() else in_batches(lines):
-        yield batch
-        sys.stdout.flush()
+    for first in lines:
+        burst = chain([first], lines)
+        for batch in in_batches(_until_a_pause(burst) if file == STDIN and not sys.stdin.seekable() else burst):
+            yield batch
+            sys.stdout.flush()
+
+
+def _until_a_pause(lines: Iterator[str]) -> Iterator[str]:
+    """Ends where the next line would have to be waited for: a person is typing, or a program is slow to write."""
+    for line in lines:
+        yield line
+        # Windows can ask this only of a socket. There, a terminal always pauses, and a pipe never does.
+        if not select.select([0], [], [], 0)[0] if os.name == "posix" else sys.stdin.isatty():
+            return
 
 
 def print_text(text: str) -> None:
