@@ -162,6 +162,7 @@ def test_fewer_tiles_fly_when_the_rate_is_high_or_a_word_is_frequent():
     assert (programs([1000] + [1] * 1000, 1), programs([1] * 1000, 0.025)) == (1, 264)
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
 def test_a_step_has_its_own_seed_keeps_its_pieces_apart_and_notices_divergence():
     def step(pieces, scale=1.0):
         _, kernel = make("skipgram", dim=8, subsample=0)
