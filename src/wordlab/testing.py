@@ -72,8 +72,9 @@ class _Seen:
     gradients: dict[str, Tensor] = field(default_factory=dict)
 
     def note(self, name: str, gradient: Tensor) -> None:
-        # No answer is read here, since a step that waited for a GPU could not be captured.
-        self.gradients[name] = gradient.to_dense().any() | self.gradients.get(name, False)
+        # In place and never read here, so that a CUDA graph can capture it and replay it on the same memory.
+        nonzero = gradient.to_dense().any()
+        self.gradients.setdefault(name, nonzero).logical_or_(nonzero)
 
 
 @contextmanager
